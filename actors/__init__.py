@@ -1,0 +1,1 @@
+"""One module per process role: thin shells that own state and carry out effects."""

@@ -1,0 +1,1 @@
+"""The hub routes and supervises. It decides nothing about conversations."""

@@ -1,0 +1,170 @@
+"""The main-thread: a session's conversation, and the owner of its side and sub-agents."""
+
+from msgspec.structs import replace
+
+from byway.actors.inbox import Inbox
+from byway.actors.thread.agents import Agents
+from byway.actors.thread.sides import Sides
+from byway.actors.thread.snapshots import Snapshots
+from byway.actors.thread.thread import Thread
+from byway.runtime import addresses
+from byway.runtime.commands.invocation import Invocation
+from byway.runtime.conversation import events as ev
+from byway.runtime.conversation import signals as sig
+from byway.runtime.conversation.values import Sender
+from byway.runtime.errors import Misuse, Refusal
+from byway.runtime.i18n import say
+from byway.runtime.protocol import requests as req
+from byway.runtime.protocol.internal import Idle, Occupied, PeerLost, Seed, Start, WindDown
+from byway.runtime.protocol.replies import Done, Status, Summary
+from byway.runtime.rollout.summary import summarise
+
+PROBATION_SECONDS = 1.0
+# A turn runs in its sender's environment, which is never stored. Without one, nothing starts.
+NO_ENVIRONMENT = "environment"
+
+
+class MainThread(Thread):
+    """One for each live session."""
+
+    def __init__(self, inbox: Inbox, start: Start) -> None:
+        super().__init__(inbox, start)
+        self.sides = Sides(self)
+        self.agents = Agents(self)
+        self.snapshots = Snapshots(self)
+        self._unreadable: Refusal | None = None
+        self._busy_hosts: set[str] = set()
+        self._idle_at = -1
+        self.on(WindDown, self._wind_down)
+        self.on(Occupied, self._occupied)
+        self.on(PeerLost, lambda lost, _: self._busy_hosts.discard(lost.address))
+
+    def load(self) -> None:
+        try:
+            super().load()
+        except Refusal as refusal:
+            self._unreadable = refusal
+
+    def begin(self) -> None:
+        self.hold(NO_ENVIRONMENT, True)
+        self.sides.begin()
+        if self.started.restarted and self.audience.environments:
+            self._go_on()
+        if self.started.restarted and not self.state.turn:
+            self.after(PROBATION_SECONDS, self.end_probation)
+
+    def _go_on(self) -> None:
+        self.revive()
+        self.hold(NO_ENVIRONMENT, False)
+
+    def welcome(self, request: req.Request, client: str, *, watching: bool) -> None:
+        if self._unreadable:
+            raise self._unreadable
+        attach = request if isinstance(request, req.Attach) else None
+        if not self.state.seq and not isinstance(request, req.Detach):
+            if attach is None or not attach.create_in:
+                raise Misuse(say("session.unknown", query=self.session))
+            self.feed(ev.SessionStarted(ev.FORMAT, self.session, attach.create_in))
+        if attach and attach.side and not watching:
+            self.sides.rejoin(attach.side, client)
+        if NO_ENVIRONMENT in self.state.holds and not watching:
+            # The daemon died. Only someone who was there, or an approval, keeps the turn alive.
+            if not (attach and attach.resuming) and self.state.activity != "awaiting_approval":
+                self.interrupt()
+            self._go_on()
+
+    def carry_out(self, call: Invocation, done: Done) -> Done:
+        if call.side:
+            return replace(done, side=self.sides.open(call, call.side))
+        if call.stop_agent:
+            self.agents.stop(call.stop_agent)
+        if done.turn and done.action == "pager" and call.in_terminal:
+            self.sides.expect_pager(call.sender.client, done.turn)
+        model = call.sender.flags.get("model")
+        if done.turn and model and model != self.state.ledger.chosen.get("model"):
+            self.feed(ev.SettingsChanged({"model": model}))  # A session keeps its model.
+        return done
+
+    def detach(self, request: req.Detach, sender: str) -> None:
+        def left() -> None:
+            self.desk.done(sender, request, Done(warnings=self.sides.changed_files()))
+
+        if request.thread == self.address:
+            super().detach(request, sender)
+        else:
+            self.sides.leave(request.thread, addresses.client_id(sender), left)
+
+    def seed(self, kind: str, sender: Sender) -> Seed:
+        """Pin main's present model, folder and rights for a thread that branches off."""
+        ledger = self.state.ledger
+        # What the opener's flags ask for goes over what main's last turn was given.
+        merged = replace(
+            ledger.sender, client=sender.client, flags=ledger.sender.flags | sender.flags
+        )
+        config = self.config_for(merged)
+        setup = self.setup_from(config)
+        running = ledger.setup if self.state.turn else setup
+        model = setup.model if kind != "agent" else config.settings.submodel or running.model
+        chosen = ledger.chosen | {
+            "model": model,
+            "effort": setup.effort if model == setup.model else "",
+            "mode": running.mode,
+            "sandbox": running.rights.sandbox,
+            "approvals": running.rights.approvals,
+            "network": running.rights.network,
+            "writable_roots": running.rights.writable_roots,
+        }
+        own = Sender(sender.client, unattended=sender.unattended)
+        return Seed(running.cwd, chosen, ledger.grants, own, kind, running.rights.look_only)
+
+    def pause(self, on: bool) -> None:
+        if on == self.unpaused.is_set():
+            (self.unpaused.clear if on else self.unpaused.set)()
+            self.agents.follow_pause()
+            self.hold("side", on)
+
+    def recorded(self, event: ev.Event) -> None:
+        if isinstance(event, ev.ApprovalAnswered):
+            self.agents.relay(event)
+
+    def perform(self, effect: sig.Effect) -> None:
+        if isinstance(effect, sig.CancelCalls):
+            self.agents.stop_all()
+        super().perform(effect)
+
+    def warm_up(self) -> None:
+        self.snapshots.turn_began()
+        super().warm_up()
+
+    def settle_files(self) -> None:
+        self.snapshots.turn_ended()
+
+    def status(self) -> Status:
+        return replace(super().status(), side=self.sides.view())
+
+    def summary(self) -> Summary:
+        return summarise(self.state)
+
+    def _occupied(self, occupied: Occupied, host: str) -> None:
+        (self._busy_hosts.add if occupied.busy else self._busy_hosts.discard)(host)
+
+    def _wind_down(self, _order: WindDown, _sender: str) -> None:
+        self.hold("stopping", True)
+        self.sides.wind_down()
+        if self.state.activity != "awaiting_approval" and NO_ENVIRONMENT not in self.state.holds:
+            self.interrupt()
+
+    def settle(self) -> None:
+        super().settle()
+        if self._may_park() and self._idle_at != self.inbox.heard:
+            self._idle_at = self.inbox.heard
+            self.send(addresses.HUB, Idle(self._idle_at))
+
+    def _may_park(self) -> bool:
+        if self.sides.side or self.state.waiting or not self.journal.is_settled:
+            return False
+        if "stopping" in self.state.holds:
+            return True
+        working = self.state.has_work and NO_ENVIRONMENT not in self.state.holds
+        needed = self.audience.attached or self.agents.running or self._busy_hosts
+        return not (working or needed or self.jobs)

@@ -1,0 +1,1 @@
+"""The parts that every kind of conversation thread is made of."""

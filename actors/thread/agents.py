@@ -1,0 +1,122 @@
+"""Main's half of its sub-agents and reviews."""
+
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from byway.runtime import addresses, paths
+from byway.runtime.conversation import events as ev
+from byway.runtime.conversation import goals
+from byway.runtime.conversation import signals as sig
+from byway.runtime.conversation.history import note
+from byway.runtime.conversation.permissions import arguments_of
+from byway.runtime.conversation.values import Prompt, Usage
+from byway.runtime.i18n import say
+from byway.runtime.protocol import requests as req
+from byway.runtime.protocol.internal import (
+    AgentReported,
+    Dismiss,
+    HoldAgent,
+    PeerLost,
+    Spawn,
+    ToolReturned,
+)
+
+if TYPE_CHECKING:
+    from byway.actors.main_thread import MainThread
+
+MAX_AT_ONCE = 8
+
+
+class Agents:
+    """An agent has a rollout of its own, so asking for one again after a crash just resumes it."""
+
+    def __init__(self, main: "MainThread") -> None:
+        self.running: dict[str, str] = {}  # The key of the call that each answers, by address.
+        self._main = main
+        self._waiting: list[sig.RunCall] = []
+        self._answered: set[str] = set()
+        main.tools.own_places["agent"] = self._start
+        main.on(AgentReported, self._reported)
+        main.on(ToolReturned, self._returned)
+        main.on(PeerLost, self._lost)
+
+    def follow_pause(self) -> None:
+        for address in self.running:
+            self._give_leave(address)
+
+    def stop(self, address: str) -> None:
+        self._main.send(address, req.Interrupt(address))
+
+    def stop_all(self) -> None:
+        self._waiting.clear()
+        for address in {*self.running, *filter(addresses.is_agent, self._main.started.peers)}:
+            self.stop(address)
+
+    def relay(self, answered: ev.ApprovalAnswered) -> None:
+        agent = answered.id.partition(".")[0]
+        if addresses.is_agent(agent):
+            self._answered.add(answered.id)
+            answer = req.Answer(agent, answered.decision, answered.id, answered.reason)
+            self._main.journal.after(lambda: self._main.send(agent, answer))
+
+    def _start(self, order: sig.RunCall) -> None:
+        main, task = self._main, arguments_of(order.call).get("task")
+        if not isinstance(task, str) or not task.strip():
+            error = note("broken_arguments", error="task must be a non-empty string")
+            main.feed(sig.Returned(order.key, sig.Result(error, ok=False)))
+            return
+        if len(self.running) >= MAX_AT_ONCE and not order.recall:
+            self._waiting.append(order)
+            return
+        review = order.call.name == "review"
+        seed = main.seed("review" if review else "agent", main.state.ledger.sender)
+        prompt = Prompt("task", task, seed.sender)
+        seed = replace(seed, prompt=prompt, key=order.key, look_only=seed.look_only or review)
+        address = addresses.agent(main.session, order.key)
+        self.running[address] = order.key
+        main.send(addresses.HUB, Spawn("agent-thread", address, seed))
+        self._give_leave(address, report=True)
+
+    def _give_leave(self, agent: str, *, report: bool = False) -> None:
+        self._main.send(agent, HoldAgent(not self._main.unpaused.is_set(), report))
+
+    def _reported(self, report: AgentReported, agent: str) -> None:
+        main = self._main
+        if report.usage != main.state.ledger.charges.get(agent, Usage()):
+            main.feed(ev.TokensCharged(agent, report.usage))
+        if main.state.turn is None or agent not in self.running:
+            return
+        shown = [approval for approval in main.state.turn.approvals if approval.thread == agent]
+        for approval in report.approvals:
+            if approval not in shown and approval.id not in self._answered:
+                main.feed(ev.ApprovalRequested(approval))
+        main.feed(*(sig.Decided(a.id, "deny") for a in shown if a not in report.approvals))
+        goal = main.state.ledger.goal
+        if goal and goals.is_active(main.state) and goals.is_spent(goal):
+            self.stop(agent)
+        else:
+            self._give_leave(agent)
+
+    def _returned(self, returned: ToolReturned, agent: str) -> None:
+        if addresses.is_agent(agent):
+            self._finish(agent, returned.key, returned.result)
+
+    def _lost(self, lost: PeerLost, _sender: str) -> None:
+        if lost.address not in self.running:
+            return
+        if lost.restarted:
+            self._answered.clear()  # An answer may have died with it, and must be asked for again.
+            self._give_leave(lost.address, report=True)
+        else:
+            died = say("daemon.peer_died", role="agent-thread", log=paths.log_file())
+            self._main.tools.end_calls_of(lost.address, leftovers=False)
+            self._finish(lost.address, self.running[lost.address], sig.Result(died, ok=False))
+
+    def _finish(self, agent: str, key: str, result: sig.Result) -> None:
+        main = self._main
+        self.running.pop(agent, None)
+        main.feed(sig.Returned(key, result))
+        main.journal.after(lambda: main.send(addresses.HUB, Dismiss(agent)))
+        if self._waiting:
+            main.tools.run(self._waiting.pop(0))

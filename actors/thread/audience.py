@@ -1,0 +1,85 @@
+"""The frontends of a thread, and what they have been shown."""
+
+import orjson
+from msgspec.structs import replace
+
+from byway.actors.base import ProcessActor
+from byway.runtime import addresses, wire
+from byway.runtime.conversation.events import Event, ReplyFinished
+from byway.runtime.protocol.internal import ClientCame, ClientLeft
+from byway.runtime.protocol.replies import Attached, Passing, Reply, Status, TextStreamed
+from byway.runtime.protocol.requests import Attach, Request
+from byway.runtime.rollout import reader
+
+PAGE_BYTES = 1 << 19
+RECENT_BYTES = 1 << 17
+
+
+class Audience:
+    """Everyone attached gets the same updates, in the same order."""
+
+    def __init__(self, actor: ProcessActor) -> None:
+        self.attached: set[str] = set()  # Addresses.
+        self.environments = dict(actor.started.environments)
+        self.seq = 0  # Of the last event shown.
+        self.size = 0  # Of the rollout, up to that event.
+        self._actor = actor
+        self._partial: list[str] = []
+        self._items: list[orjson.Fragment] = []
+        self._status: Status | None = None
+        actor.on(ClientCame, self._came)
+        actor.on(ClientLeft, lambda left, _: self.attached.discard(addresses.client(left.client)))
+
+    def _came(self, came: ClientCame, _sender: str) -> None:
+        if came.env is not None:
+            self.environments.pop(came.client, None)
+            self.environments[came.client] = came.env
+
+    def environment(self, client: str) -> dict[str, str]:
+        """Return a client's environment. If a crash took it, the newest one stands in."""
+        return self.environments.get(client) or next(reversed(self.environments.values()), {})
+
+    def show_event(self, event: Event, line: bytes, size: int) -> None:
+        self.seq, self.size = event.seq, size
+        if isinstance(event, ReplyFinished):
+            self._partial.clear()
+        if self.attached:
+            self._items.append(orjson.Fragment(line))
+
+    def show_passing(self, passing: Passing) -> None:
+        if isinstance(passing, TextStreamed):
+            self._partial.append(passing.text)
+        if self.attached:
+            self._items.append(orjson.Fragment(wire.encode(passing)))
+
+    def show_status(self, status: Status) -> None:
+        self._status = status
+
+    def flush(self) -> None:
+        """Send what has gathered as one update. Events go out as the bytes that were stored."""
+        if self.attached and (self._items or self._status):
+            status = self._status and orjson.Fragment(wire.dumps(self._status))
+            update = {"type": "update", "thread": self._actor.address, "items": self._items}
+            self._actor.inbox.send(" ".join(self.attached), wire.dumps(update | {"status": status}))
+        self._items, self._status = [], None
+
+    def reply(self, to: str, request: Request, reply: Reply) -> None:
+        if addresses.is_client(to):
+            self.flush()
+            self._actor.send(to, replace(reply, id=request.id))
+
+    def admit(self, to: str, request: Attach, status: Status, warnings: tuple[str, ...]) -> None:
+        """Send a snapshot. Updates follow from exactly where it ends."""
+        thread, more = self._actor.address, False
+        if request.after is None:
+            events = reader.recent(thread, self.size, RECENT_BYTES)
+        elif request.after >= self.seq:
+            events = []
+        else:
+            events, more = reader.page(thread, self.size, request.after, PAGE_BYTES)
+        more = more and bool(events)
+        seq, partial = (events[-1].seq, "") if more else (self.seq, "".join(self._partial))
+        self.attached.discard(to)
+        self.reply(to, request, Attached(thread, events, seq, status, partial, more, warnings))
+        if not more:
+            self.attached.add(to)

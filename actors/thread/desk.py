@@ -1,0 +1,205 @@
+"""A thread's front desk: it answers the requests of frontends."""
+
+import contextlib
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, TypeVar
+
+from msgspec.structs import replace
+
+from byway.runtime import addresses, wire
+from byway.runtime.commands import table
+from byway.runtime.commands.invocation import Invocation
+from byway.runtime.config import setup
+from byway.runtime.conversation import events as ev
+from byway.runtime.conversation import signals as sig
+from byway.runtime.conversation.values import Call, Sender
+from byway.runtime.errors import Misuse, Refusal
+from byway.runtime.i18n import say
+from byway.runtime.mcp import catalogue
+from byway.runtime.protocol import requests as req
+from byway.runtime.protocol.replies import Done, Refused
+from byway.runtime.providers import target
+from byway.runtime.providers.client import ModelClient
+
+if TYPE_CHECKING:
+    from byway.actors.thread.thread import Thread
+
+MAX_QUEUE = 100
+MAX_PROMPT_MIB = 8
+
+Q = TypeVar("Q", bound=req.Request)
+
+
+class Desk:
+    """Every request gets one reply. `Done` is sent only once what it recorded is on disk."""
+
+    def __init__(self, thread: "Thread") -> None:
+        self._thread = thread
+        self.serve(req.Attach, self._attach)
+        self.serve(req.Detach, thread.detach)
+        self.serve(req.Submit, self._submit)
+        self.serve(req.Complete, self._complete)
+        self.serve(req.Interrupt, self._interrupt)
+        self.serve(req.Answer, self._answer)
+
+    def serve(self, kind: type[Q], handler: Callable[[Q, str], None]) -> None:
+        """Handle a type of request. A Refusal that the handler raises is the reply."""
+
+        def guarded(request: Q, sender: str) -> None:
+            client = addresses.client_id(sender)
+            watching = (
+                addresses.is_client(sender) and client not in self._thread.audience.environments
+            )
+            try:
+                if watching and not isinstance(request, req.Attach | req.Detach):
+                    raise Refusal(say("session.watching"))
+                self._thread.welcome(request, client, watching=watching)
+                handler(request, sender)
+            except Refusal as refusal:
+                self._refuse(sender, request, refusal)
+
+        self._thread.on(kind, guarded)
+
+    def done(self, sender: str, request: req.Request, reply: Done = Done()) -> None:  # noqa: B008
+        self._thread.journal.after(lambda: self._thread.audience.reply(sender, request, reply))
+
+    def _refuse(self, sender: str, request: req.Request, refusal: Refusal) -> None:
+        self._thread.audience.reply(sender, request, Refused(str(refusal), refusal.exit_status))
+
+    def _attach(self, request: req.Attach, sender: str) -> None:
+        thread, client = self._thread, addresses.client_id(sender)
+        warnings = [] if request.resuming else list(thread.damage)
+        if client in thread.audience.environments:
+            try:
+                config = thread.review_settings(Sender(client, flags=request.flags))
+                if thread.address == thread.session and not request.resuming:
+                    warnings += (*config.warnings, *target.remarks(config))
+                    warnings += catalogue.warnings(config)
+                    if config.settings.sandbox == "workspace-write" and setup.is_too_wide(config):
+                        warnings.append(say("config.too_wide", folder=config.cwd))
+            except Refusal as refusal:
+                if request.create_in and not request.resuming:
+                    raise
+                # A stored session must stay readable, and reachable for /cd or /model.
+                warnings += [] if request.after is not None else [str(refusal)]
+        thread.audience.admit(sender, request, thread.status(), tuple(warnings))
+
+    def _invocation(self, request: req.Submit, address: str, argument: str) -> Invocation:
+        thread, client = self._thread, addresses.client_id(address)
+        sender = Sender(client, request.cwd, request.flags, request.attended == "never")
+        config = thread.config_for(sender)
+
+        def digest(text: str, system: str, /) -> str:
+            model, client = target.resolve(config), ModelClient(thread)
+            notes, usage = thread.model.digest(
+                config, text, system, model.name, model.window, client
+            )
+            thread.soon(lambda: thread.feed(ev.TokensCharged(f"job{addresses.new_id()}", usage)))
+            return notes
+
+        return Invocation(
+            request,
+            argument,
+            sender,
+            config,
+            thread.state,
+            thread.status(),
+            tuple(thread.history.items),
+            thread.journal.durable,
+            len(thread.audience.attached),
+            thread,
+            digest,
+        )
+
+    def _submit(self, request: req.Submit, sender: str) -> None:
+        if not request.text.strip():
+            raise Misuse(say("session.empty_message"))
+        if len(request.text) > MAX_PROMPT_MIB << 20:
+            raise Misuse(say("daemon.too_large", mib=MAX_PROMPT_MIB))
+        name, argument = table.split(request.text) or ("", request.text)
+        call = self._invocation(request, sender, argument)
+        if not name:
+            self._apply(sender, call, _send_or_run(call))
+        elif name in table.commands() and table.commands()[name].quick:
+            self._apply(sender, call, table.run(name, call))
+        else:
+            self._run(sender, request, call, partial(table.run, name, call))
+
+    def _complete(self, request: req.Complete, sender: str) -> None:
+        from byway.runtime.commands.complete import complete  # Only terminals ask.
+
+        typed = req.Submit(request.thread, request.word, attended="terminal", id=request.id)
+        call = self._invocation(typed, sender, request.word)
+        self._run(sender, request, call, partial(complete, call))
+
+    def _run(
+        self, sender: str, request: req.Request, call: Invocation, work: Callable[[], Done]
+    ) -> None:
+        refuse = partial(self._refuse, sender, request)
+
+        def apply(done: Done) -> None:
+            try:
+                self._apply(sender, call, done)
+            except Refusal as refusal:
+                refuse(refusal)
+
+        self._thread.background(work, apply, refuse)
+
+    def _apply(self, sender: str, call: Invocation, done: Done) -> None:
+        """Carry out what a command asked for, or refuse all of it."""
+        thread, request = self._thread, call.request
+        if call.events and thread.journal.error:
+            raise Refusal(say("session.storage", error=thread.journal.error))
+        if done.turn:
+            if len(thread.state.ledger.queue) >= MAX_QUEUE:
+                raise Refusal(say("session.queue_full", limit=MAX_QUEUE))
+            setup.setup_for(call.config)
+            can_ask = request.attended in ("terminal", "ask") and not request.confirmed
+            if can_ask and (question := target.question(call.config)):
+                thread.audience.reply(sender, request, Done(confirm=question))
+                return
+        done = thread.carry_out(call, done)
+        thread.feed(*call.events)
+        chosen = [key for e in call.events if isinstance(e, ev.SettingsChanged) for key in e.values]
+        if table.split(request.text) and not done.side:
+            flags = {key: value for key, value in request.flags.items() if key not in chosen}
+            with contextlib.suppress(Refusal):  # The next turn will say what is wrong.
+                thread.review_settings(replace(call.sender, flags=flags))
+        self.done(sender, request, replace(done, chosen=tuple(chosen)))
+
+    def _interrupt(self, request: req.Interrupt, sender: str) -> None:
+        thread, state = self._thread, self._thread.state
+        queued = next((prompt for prompt in state.ledger.queue if prompt.id == request.turn), None)
+        reply = Done()
+        if queued and queued.kind != "goal":
+            thread.feed(ev.MessageWithdrawn(queued.id))
+            reply = Done(draft=queued.text)
+        elif request.only_if_queued:
+            raise Refusal(say("turn.not_queued"))
+        elif queued or not request.turn or (state.turn and state.turn.prompt.id == request.turn):
+            reply = Done() if state.has_work else Done(say("turn.none_running"))
+            thread.interrupt()
+        self.done(sender, request, reply)
+
+    def _answer(self, request: req.Answer, sender: str) -> None:
+        turn = self._thread.state.turn
+        pending = [approval.id for approval in turn.approvals] if turn else []
+        if request.approval and request.approval not in pending:
+            raise Refusal(say("approval.gone", id=request.approval))
+        if not pending:
+            raise Refusal(say("approval.none"))
+        if not request.approval and len(pending) > 1:
+            raise Misuse(say("approval.several", ids=", ".join(pending)))
+        decided = sig.Decided(request.approval or pending[0], request.decision, request.reason)
+        self._thread.feed(decided)
+        self.done(sender, request)
+
+
+def _send_or_run(call: Invocation) -> Done:
+    """Queue a message, or with a leading !, a command of the person's own."""
+    text = call.request.text
+    if not (text.startswith("!") and text[1:].strip()):
+        return call.send(text)
+    arguments = wire.dumps({"command": text[1:].strip()}).decode()
+    return call.start_turn(kind="call", call=Call(call.request.id, "shell", arguments))

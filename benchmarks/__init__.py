@@ -1,0 +1,1 @@
+"""Black-box benchmarks, and the scripted model that the tests share."""

@@ -1,0 +1,1 @@
+"""Ways in to the daemon. A frontend holds no truth, and may die at any time."""

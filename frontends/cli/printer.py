@@ -1,0 +1,123 @@
+"""A turn without the interface: answers go to standard output, all else to standard error."""
+
+import os
+import select
+import sys
+from typing import TextIO
+
+import msgspec
+
+from byway.frontends.conversation import Conversation, Ending, Item, Listener
+from byway.frontends.text import exact, printable
+from byway.runtime import wire
+from byway.runtime.conversation.values import Approval, Decision
+from byway.runtime.i18n import say
+
+YES = ("y", "yes", "д", "да")
+NO = ("", "n", "no", "н", "нет")
+ALWAYS = ("a", "always", "всегда")
+ACTIVITY_WIDTH = 160
+BAR_WIDTH = 30
+
+
+def has_terminal() -> bool:
+    """Whether a person can be asked. Standard input may be the prompt, so it does not count."""
+    if not (sys.stdin and sys.stdin.isatty()) and not sys.stderr.isatty():
+        return False
+    try:
+        os.close(os.open("/dev/tty", os.O_RDWR))
+    except OSError:
+        return sys.stdin is not None and sys.stdin.isatty()
+    return True
+
+
+def print_json(*lines: object) -> None:
+    sys.stdout.buffer.writelines(wire.dumps(line) + b"\n" for line in lines)
+    sys.stdout.buffer.flush()
+
+
+class Printer(Listener):
+    """Shows what happens, and asks on the terminal if there is one."""
+
+    def __init__(self, conversation: Conversation, *, as_json: bool) -> None:
+        self._conversation = conversation
+        self._as_json = as_json
+        self._progress = ""
+
+    def answer(self, text: str) -> None:
+        if text:  # A file or a pipe gets the text as it is.
+            print((printable(text) if sys.stdout.isatty() else text).removesuffix("\n"))
+
+    def finish(self, ending: Ending) -> None:
+        done = ending.done
+        if self._as_json:
+            if not done.turn:
+                print_json(msgspec.to_builtins(done) | {"seq": 0})
+            return
+        self.answer(ending.answer)
+        self.answer("\n".join(f"{c.label}  {c.detail}".rstrip() for c in done.choices))
+
+    def warning(self, text: str) -> None:
+        print(printable(text), file=sys.stderr)
+
+    def item(self, item: Item) -> None:
+        if self._as_json and "seq" in item:
+            print_json(item)
+        match item["type"]:
+            case "remarked":
+                self.warning(item["text"])
+            case "progressed":
+                self._show_progress(item["label"], item["done"], item["total"])
+            case "retry_scheduled":
+                self.warning(say("turn.retry", **item))
+            case "compacted":
+                self.warning(say("turn.compacted"))
+            case "reply_finished" if item["stop"] == "length":
+                self.warning(say("turn.cut_at_limit"))
+            case "tool_started" if sys.stderr.isatty():
+                call = item["call"]
+                self.warning(f"· {call['name']} {call['arguments']}"[:ACTIVITY_WIDTH])
+
+    def _show_progress(self, label: str, done: int, total: int) -> None:
+        if sys.stderr.isatty():
+            share = done / total if total else 1
+            bar = ("#" * int(share * BAR_WIDTH)).ljust(BAR_WIDTH, ".")
+            end = "\n" if done >= total else ""
+            print(f"\r{printable(label)} [{bar}] {share:.0%}", end=end, file=sys.stderr, flush=True)
+        elif label != self._progress:
+            self.warning(label)
+        self._progress = label
+
+    def confirm(self, question: str) -> bool:
+        self.warning(question)
+        with _keyboard() as keyboard:
+            print(say("cli.yes_or_no"), end=" ", file=sys.stderr, flush=True)
+            return keyboard.readline().strip().lower() in YES
+
+    def approval(self, approval: Approval) -> None:
+        if self._conversation.attended != "ask":
+            self.warning(say("approval.waiting", id=approval.id))
+            return
+        self.warning(say(f"approval.{approval.reason}", tool=approval.call.name))
+        print(exact(approval.detail), file=sys.stderr)
+        with _keyboard() as keyboard:
+            print(say("approval.choices"), end=" ", file=sys.stderr, flush=True)
+            client = self._conversation.client
+            while (
+                keyboard.fileno()
+                not in select.select([keyboard.fileno(), client.fileno()], [], [])[0]
+            ):
+                if not self._conversation.is_pending(approval):
+                    self.warning("")
+                    return  # Another frontend has answered.
+            typed = keyboard.readline().strip()
+        word = typed.lower()
+        decision: Decision = "once" if word in YES else "session" if word in ALWAYS else "deny"
+        reason = typed if decision == "deny" and word not in NO else ""
+        self._conversation.answer(approval, decision, reason)
+
+
+def _keyboard() -> TextIO:
+    if sys.stdin and sys.stdin.isatty():
+        return open(sys.stdin.fileno(), errors="replace", closefd=False)
+    return open("/dev/tty", errors="replace")

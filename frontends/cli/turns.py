@@ -1,0 +1,74 @@
+"""`byway exec` and `byway side`."""
+
+import sys
+
+from byway.frontends import sessions
+from byway.frontends.cli.options import Options
+from byway.frontends.cli.printer import Printer, has_terminal
+from byway.frontends.conversation import Attended, Conversation, Ending
+from byway.runtime.conversation.values import describe_goal
+from byway.runtime.errors import Misuse, Refusal
+from byway.runtime.i18n import say
+
+SIDE_FLAGS = ("context", "parallel", "read_only")
+INTERRUPTED = 130
+
+
+def execute(options: Options) -> int:
+    text, cwd, client = _prompt(options), options.cwd, options.client()
+    session = ""
+    if options.session is not None:
+        session = sessions.find(client, cwd, options.session).id
+    elif options.latest:
+        session = sessions.continued(client, cwd).id
+    if options.detach:
+        conversation = Conversation.open(client, session, cwd, "later")
+        printer = Printer(conversation, as_json=False)
+        done = conversation.submit(text, printer)
+        printer.answer(done.switch or conversation.thread if done.turn or session else done.text)
+        return 0
+    conversation = Conversation.open(client, session, cwd, "ask" if has_terminal() else "never")
+    return _run(conversation, text, Printer(conversation, as_json=options.json))
+
+
+def ask_side(options: Options) -> int:
+    text, cwd, client = _prompt(options), options.cwd, options.client()
+    named = options.session is not None
+    found = sessions.find(client, cwd, options.session) if named else sessions.latest(client, cwd)
+    attended: Attended = "ask" if has_terminal() else "never"
+    main = Conversation.open(client, found.id if found else "", cwd, attended)
+    flags = " ".join(f"--{name}" for name in SIDE_FLAGS if getattr(options, name))
+    with main.side(flags, Printer(main, as_json=False)) as side:
+        return _run(side, text, Printer(side, as_json=options.json))
+
+
+def _prompt(options: Options) -> str:
+    if options.prompt != ["-"]:
+        return " ".join(options.prompt)
+    try:
+        return sys.stdin.buffer.read().decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise Misuse(say("cli.stdin_not_text", error=error)) from None
+
+
+def _run(conversation: Conversation, text: str, printer: Printer) -> int:
+    try:
+        ending = conversation.run(text, printer)
+    except KeyboardInterrupt:
+        conversation.interrupt()
+        printer.warning(say("turn.interrupted"))
+        return INTERRUPTED
+    printer.finish(ending)
+    return _exit_status(ending, printer)
+
+
+def _exit_status(ending: Ending, printer: Printer) -> int:
+    if ending.outcome == "failed":
+        raise Refusal(ending.error)
+    if ending.outcome == "interrupted":
+        printer.warning(ending.error or say("turn.interrupted"))
+        return INTERRUPTED
+    if not ending.done.goal:
+        return 0
+    printer.warning(say("goal.stopped", description=describe_goal(ending.goal)))
+    return 0 if ending.goal and ending.goal.state == "complete" else 1

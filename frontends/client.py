@@ -1,0 +1,248 @@
+"""The one client that every frontend uses.
+
+It hides crashes. After a dead actor, a dead daemon, a dropped link or its own slowness, it attaches
+again where it left off and resends what has no reply, so its caller sees each event exactly once.
+"""
+
+import os
+import socket
+from collections import deque
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec.structs import replace
+
+from byway import __version__
+from byway.frontends.lines import Lines
+from byway.runtime import addresses, i18n, paths, rendezvous
+from byway.runtime.errors import Refusal, refusal
+from byway.runtime.i18n import say
+from byway.runtime.protocol import requests as req
+from byway.runtime.protocol.replies import (
+    Attached,
+    Done,
+    Notice,
+    Refused,
+    Reply,
+    Resync,
+    SessionLost,
+    Status,
+    Stopping,
+    Update,
+    Welcome,
+)
+
+R = TypeVar("R", bound=Reply)
+
+FROM_NOW = 1 << 53  # For `Attach.after`: no past events.
+MAX_FAILED_CONNECTIONS = 8
+
+
+class _Followed(msgspec.Struct):
+    request: req.Attach  # As it would be sent now.
+    attaching: str = ""  # The id of an Attach that is out. Until its reply, updates may have gaps.
+    streamed: int = 0  # Characters of the present reply that have been passed on.
+
+
+class Client:
+    """Not thread-safe. For an event loop, watch `fileno` and call `receive(0)` until it is None."""
+
+    def __init__(
+        self,
+        link: socket.socket | None = None,
+        *,
+        connect: Callable[[], socket.socket] = rendezvous.connect,
+        watch: bool = False,
+        linger: float = 0,
+    ) -> None:
+        self.flags: dict[str, str] = {}  # --model and the like, for the caller to send.
+        self.stopping = False
+        locale = i18n.current()
+        env = None if watch else dict(os.environ)
+        self._hello = req.Hello(req.PROTOCOL, __version__, addresses.new_id(), env, locale, linger)
+        self._connect = connect
+        self._followed: dict[str, _Followed] = {}
+        self._unanswered: dict[str, req.Request] = {}
+        self._notices: deque[Notice] = deque()
+        self._failures = 0
+        self._replacing = False  # An idle daemon of another version is making way for ours.
+        self._lines = Lines(link or connect())
+        self._lines.send(self._hello)
+
+    def fileno(self) -> int:
+        """Return the socket's descriptor. A reconnection may change it."""
+        return self._lines.link.fileno()
+
+    def close(self) -> None:
+        self._lines.link.close()
+
+    def post(self, request: req.Request) -> str:
+        """Send without waiting, and return the id that the reply will have."""
+        request = replace(request, id=addresses.new_id())
+        self._unanswered[request.id] = request
+        if isinstance(request, req.Attach):
+            self._followed[request.thread] = _Followed(request, request.id)
+        elif isinstance(request, req.Detach):
+            self._followed.pop(request.thread, None)
+        self._lines.send(request)
+        return request.id
+
+    def call(self, request: req.Request, kind: type[R]) -> R:
+        """Send and wait. Raises Refusal. Other notices stay for `receive`."""
+        return self.wait(self.post(request), kind)
+
+    def wait(
+        self, request_id: str, kind: type[R], peek: Callable[[Notice], None] = lambda _: None
+    ) -> R:
+        """Wait for a reply. `peek` sees the newest other notice meanwhile, and may raise."""
+        while request_id in self._unanswered:
+            if self._notices:
+                peek(self._notices[-1])
+            self._read(None)
+        reply = next(n for n in self._notices if isinstance(n, Reply) and n.id == request_id)
+        self._notices.remove(reply)
+        if isinstance(reply, Refused):
+            raise refusal(reply.text, reply.exit_status)
+        assert isinstance(reply, kind)
+        return reply
+
+    def receive(self, timeout: float | None = None) -> Notice | None:
+        """Return the next notice, or None on a time-out. Raises Refusal if the daemon is gone.
+
+        An `Attached` comes without its events: they follow it as an `Update`, like all others.
+        """
+        while not self._notices:
+            self._read(timeout)
+            if timeout is not None:
+                break
+        return self._notices.popleft() if self._notices else None
+
+    def peek_status(self, thread: str) -> Status | None:
+        """Read without waiting, and return the thread's newest status not yet received."""
+        self._read(0)
+        updates = (
+            n for n in reversed(self._notices) if isinstance(n, Update) and n.thread == thread
+        )
+        return next((update.status for update in updates if update.status), None)
+
+    def _read(self, timeout: float | None) -> None:
+        try:
+            for notice in self._lines.read(timeout):
+                self._take(notice)
+        except EOFError:
+            self._reconnect()
+
+    def _reconnect(self) -> None:
+        self._failures += 1
+        if self.stopping:
+            raise Refusal(say("daemon.stopped"))
+        if self._failures > MAX_FAILED_CONNECTIONS:
+            raise Refusal(say("daemon.unreachable", log=paths.log_file()))
+        self.close()
+        self._lines = Lines(self._connect())
+        self._lines.send(self._hello)
+        self._resync("", resend=True)
+
+    def _take(self, notice: Notice) -> None:
+        match notice:
+            case Update(thread):
+                if (followed := self._followed.get(thread)) and not followed.attaching:
+                    self._pass_on(followed, notice)
+            case Welcome():
+                self._greeted(notice)
+            case Resync(session):
+                # Only a crash loses requests. Falling behind loses updates alone.
+                self._resync(session, resend=bool(session))
+            case Stopping():
+                self.stopping = not self._replacing
+            case SessionLost(session, text):
+                self._lose(session, text)
+                self._notices.append(notice)
+            case Attached():
+                self._attached(notice)
+            case Refused(id="" | "0"):
+                raise refusal(notice.text, notice.exit_status)
+            case Reply():
+                self._replied(notice)
+
+    def _greeted(self, welcome: Welcome) -> None:
+        self._failures, self._replacing = 0, not welcome.compatible
+        if not welcome.compatible:
+            if welcome.busy:
+                raise Refusal(say("daemon.other_version", theirs=welcome.version, ours=__version__))
+            self._lines.send(req.StopDaemon())
+
+    def _replied(self, reply: Reply) -> None:
+        request = self._unanswered.pop(reply.id, None)
+        if request:
+            self._notices.append(reply)
+        if isinstance(reply, Done):
+            self.flags = {name: v for name, v in self.flags.items() if name not in reply.chosen}
+        elif isinstance(reply, Refused):
+            for thread in [t for t, f in self._followed.items() if f.attaching == reply.id]:
+                if addresses.session_of(thread) == thread:
+                    del self._followed[thread]
+                    self._notices += [] if request else [SessionLost(thread, reply.text)]
+
+    def _lose(self, session: str, text: str) -> None:
+        for thread in [t for t in self._followed if addresses.session_of(t) == session]:
+            del self._followed[thread]
+        for request in list(self._unanswered.values()):
+            if _is_for(request, session) and not isinstance(request, req.DeleteSession):
+                self._replied(Refused(text, id=request.id))
+
+    def _attached(self, attached: Attached) -> None:
+        followed = self._followed.get(attached.thread)
+        self._replied(replace(attached, events=[]))
+        if followed is None or followed.attaching != attached.id:
+            return
+        items: list[Any] = attached.events
+        if any(item["type"] == "reply_finished" for item in items):
+            followed.streamed = 0
+        if rest := attached.partial[followed.streamed :]:
+            items = [*items, {"type": "text_streamed", "text": rest, "reasoning": ""}]
+        status = None if attached.more else attached.status
+        self._pass_on(followed, Update(attached.thread, items, status))
+        followed.request, followed.attaching = replace(followed.request, after=attached.seq), ""
+        if attached.more:
+            self._attach_again(followed)
+
+    def _pass_on(self, followed: _Followed, update: Update) -> None:
+        for item in update.items:
+            if item["type"] == "text_streamed":
+                followed.streamed += len(item["text"])
+            elif "seq" in item:
+                followed.request = replace(followed.request, after=item["seq"])
+                followed.streamed *= item["type"] != "reply_finished"
+        self._notices.append(update)
+
+    def _resync(self, session: str, *, resend: bool) -> None:
+        for thread, followed in self._followed.items():
+            if session in ("", thread):
+                self._attach_again(followed)
+        for request in self._unanswered.values() if resend else ():
+            if not isinstance(request, req.Attach) and (not session or _is_for(request, session)):
+                self._lines.send(request)
+
+    def _attach_again(self, followed: _Followed) -> None:
+        request = followed.request
+        sides = (t for t in self._followed if addresses.is_side(t) and t.startswith(request.thread))
+        followed.attaching = followed.attaching or addresses.new_id()
+        self._lines.send(
+            replace(
+                request,
+                id=followed.attaching,
+                # With no snapshot yet, a turn may have come and gone, so "from now" is too late.
+                after=None if request.after == FROM_NOW else request.after,
+                flags=self.flags,
+                resuming=self._unanswered.keys() != {request.id},  # It did more than knock.
+                side=next(sides, ""),
+            )
+        )
+
+
+def _is_for(request: req.Request, session: str) -> bool:
+    return (
+        isinstance(request, req.ThreadRequest) and addresses.session_of(request.thread) == session
+    )

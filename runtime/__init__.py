@@ -1,0 +1,1 @@
+"""The parts of Byway, with no actor and no terminal in them."""

@@ -1,0 +1,1 @@
+"""Slash commands. configs/commands.toml names each one's handler."""

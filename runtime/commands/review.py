@@ -1,0 +1,5 @@
+"""/review."""
+
+
+def present(answer: str) -> str:
+    return answer

@@ -1,0 +1,88 @@
+"""Reading the configuration. It is read for every turn, so a change needs no restart."""
+
+import os
+import tomllib
+from collections.abc import Mapping
+from functools import lru_cache, reduce
+from typing import Any
+
+import msgspec
+
+from byway.runtime import i18n, paths, shipped, workspace
+from byway.runtime.config import trust
+from byway.runtime.config.schema import Settings
+from byway.runtime.errors import Misuse
+from byway.runtime.i18n import say
+from byway.runtime.wire import Value
+
+Table = Mapping[str, Any]
+
+
+class Config(Value, frozen=True):
+    """The settings in force, for one frontend's environment in one folder."""
+
+    settings: Settings
+    layers: dict[str, Table]  # By name or path, weakest first.
+    cwd: str
+    env: paths.Env
+    warnings: tuple[str, ...]
+
+
+def user_file(env: paths.Env) -> str:
+    return os.path.join(paths.config_dir(env), "config.toml")
+
+
+def load(
+    env: paths.Env, cwd: str, chosen: Table | None = None, flags: Table | None = None
+) -> Config:
+    """Merge the layers. Raises Misuse, naming the file and the key that is wrong."""
+    defaults = {**shipped.table("defaults"), "providers": shipped.table("providers")["providers"]}
+    layers: dict[str, Table] = {"defaults": defaults | {"locale": i18n.locale_of(env)}}
+    if content := read_bytes(user_file(env)):
+        layers[user_file(env)] = _parse(user_file(env), content)
+    warnings = []
+    project = os.path.join(workspace.root(cwd), ".byway", "config.toml")
+    if content := read_bytes(project):
+        if trust.is_accepted(project, content):
+            layers[project] = _parse(project, content)
+        else:
+            warnings.append(say("config.untrusted", path=project))
+    layers |= {"session": chosen or {}, "flags": flags or {}}
+    return Config(_validate(layers), layers, cwd, env, tuple(warnings))
+
+
+def read_bytes(path: str) -> bytes:
+    """Return a configuration file, or nothing if there is none."""
+    if not os.path.isfile(path):  # Opening a planted FIFO would never return.
+        return b""
+    try:
+        with open(path, "rb") as file:
+            return file.read()
+    except OSError as error:
+        raise Misuse(say("config.invalid", source=path, error=error.strerror)) from None
+
+
+@lru_cache(maxsize=8)
+def _parse(path: str, content: bytes) -> Table:
+    try:
+        return tomllib.loads(content.decode("utf-8-sig"))
+    except (UnicodeDecodeError, tomllib.TOMLDecodeError, RecursionError) as error:
+        raise Misuse(say("config.invalid", source=path, error=error)) from None
+
+
+def _merge(weaker: Table, stronger: Table) -> Table:
+    merged = dict(weaker)
+    for key, value in stronger.items():
+        both_tables = isinstance(value, dict) and isinstance(merged.get(key), dict)
+        merged[key] = _merge(merged[key], value) if both_tables else value
+    return merged
+
+
+def _validate(layers: dict[str, Table]) -> Settings:
+    try:
+        return msgspec.convert(reduce(_merge, layers.values()), Settings)
+    except msgspec.ValidationError as error:
+        *weaker, source = layers
+        _validate({name: layers[name] for name in weaker})  # Blame the first layer at fault.
+        reason = str(error).replace("`$.", "`")
+        raise Misuse(say("config.invalid", source=source, error=reason)) from None

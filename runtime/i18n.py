@@ -1,0 +1,45 @@
+"""Everything that a person reads comes through `say`, from configs/locales/."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+from byway.runtime import shipped
+
+Locale = Literal["en", "ru"]
+LOCALES: tuple[Locale, ...] = ("en", "ru")
+
+_locale: Locale = "en"
+
+
+def use(locale: Locale) -> None:
+    """Choose the language of this process."""
+    global _locale  # noqa: PLW0603
+    _locale = locale
+
+
+def current() -> Locale:
+    return _locale
+
+
+def locale_of(env: Mapping[str, str]) -> Locale:
+    language = (env.get("LC_ALL") or env.get("LC_MESSAGES") or env.get("LANG", ""))[:2]
+    return next((locale for locale in LOCALES if locale == language), "en")
+
+
+def say(key: str, /, **values: object) -> str:
+    """Look up "FILE.NAME". An entry with plural forms is chosen by the value `count`."""
+    file, _, name = key.partition(".")
+    entry: str | dict[str, str] = shipped.table(f"locales/{_locale}/{file}")[name]
+    if isinstance(entry, dict):
+        count = values["count"]
+        assert isinstance(count, int)
+        entry = entry[_plural_form(count)]
+    return entry.format_map(values)
+
+
+def _plural_form(count: int) -> str:
+    if _locale == "en":
+        return "one" if count == 1 else "other"
+    if 11 <= count % 100 <= 14:
+        return "many"
+    return {1: "one", 2: "few", 3: "few", 4: "few"}.get(count % 10, "many")

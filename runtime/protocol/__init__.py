@@ -1,0 +1,1 @@
+"""The messages that frontends, the hub and actors exchange."""

@@ -1,0 +1,33 @@
+"""A thread's state, as frontends see it."""
+
+from byway.runtime import i18n
+from byway.runtime.conversation.state import State
+from byway.runtime.conversation.values import Setup
+from byway.runtime.protocol.replies import Queued, Status
+
+SHOWN_CHARACTERS = 500  # The status is sent often, and a queued paste may be megabytes.
+
+
+def status_of(state: State, upcoming: Setup | None, storage_error: str) -> Status:
+    ledger, turn = state.ledger, state.turn
+    setup = ledger.setup if turn or upcoming is None else upcoming
+    return Status(
+        name=ledger.name,
+        cwd=setup.cwd or ledger.cwd,
+        state=state.activity,
+        model=setup.model,
+        effort=setup.effort,
+        mode=setup.mode,
+        sandbox=setup.rights.sandbox,
+        approval_policy=setup.rights.approvals,
+        locale=i18n.current(),
+        context=ledger.context,
+        window=setup.window or ledger.window,
+        tokens=state.tokens,
+        turn=turn.prompt.id if turn else "",
+        turn_started=turn.started if turn else None,
+        queue=tuple(Queued(p.id, p.text[:SHOWN_CHARACTERS]) for p in ledger.queue),
+        approvals=turn.approvals if turn else (),
+        goal=ledger.goal,
+        storage_error=storage_error,
+    )

@@ -1,0 +1,114 @@
+"""The list of sessions: a cache over the rollouts, which can be deleted at any time.
+
+A row holds the size of the rollout that it describes. One that is missing or out of date is
+rebuilt from the rollout; otherwise listing reads none.
+"""
+
+import contextlib
+import os
+import sqlite3
+from collections.abc import Iterator
+
+import msgspec
+import orjson
+from msgspec.structs import replace
+
+from byway.runtime import addresses, paths, wire
+from byway.runtime.conversation.fold import fold_all
+from byway.runtime.conversation.state import State
+from byway.runtime.errors import Misuse, Refusal
+from byway.runtime.i18n import say
+from byway.runtime.protocol.replies import Summary
+from byway.runtime.rollout import files, reader
+from byway.runtime.rollout.summary import summarise
+
+SCHEMA = """
+PRAGMA synchronous = OFF;
+PRAGMA journal_mode = MEMORY;
+CREATE TABLE IF NOT EXISTS sessions (id TEXT PRIMARY KEY, cwd TEXT, size INTEGER, summary BLOB);
+"""
+AMBIGUOUS_SHOWN = 5
+
+
+@contextlib.contextmanager
+def _database() -> Iterator[sqlite3.Connection]:
+    path = os.path.join(paths.data_dir(), "index.sqlite")
+    try:
+        os.close(os.open(path, os.O_CREAT | os.O_RDONLY, 0o600))
+        database = sqlite3.connect(path)
+        database.executescript(SCHEMA)
+    except (OSError, sqlite3.Error):
+        _discard(path)
+        database = sqlite3.connect(":memory:")
+        database.executescript(SCHEMA)
+    try:
+        with contextlib.closing(database), database:
+            yield database
+    except sqlite3.Error:
+        _discard(path)  # It is damaged, or the disk is full. The rollouts still know everything.
+
+
+def _discard(path: str) -> None:
+    with contextlib.suppress(OSError):
+        os.unlink(path)
+
+
+def store(rows: list[tuple[Summary, int]]) -> None:
+    """Remember summaries, each with the size of its rollout."""
+    with _database() as database:
+        database.executemany(
+            "REPLACE INTO sessions VALUES (?, ?, ?, ?)",
+            [(summary.id, summary.cwd, size, wire.dumps(summary)) for summary, size in rows],
+        )
+
+
+def forget(session: str) -> None:
+    with _database() as database:
+        database.execute("DELETE FROM sessions WHERE id = ?", (session,))
+
+
+def sessions(cwd: str | None = None, prefix: str = "") -> list[Summary]:
+    """List the sessions of a folder, or of all folders, newest first."""
+    known: dict[str, tuple[str, int, bytes]] = {}
+    with _database() as database:
+        known = {row[0]: row[1:] for row in database.execute("SELECT * FROM sessions")}
+    found, rebuilt, folder = [], [], files.sessions_dir()
+    for session in files.stored_sessions():
+        row = known.get(session)
+        if not session.startswith(prefix) or (row and cwd not in (None, row[0])):
+            continue
+        with contextlib.suppress(FileNotFoundError):  # It is being deleted.
+            stat = os.stat(f"{folder}/{session}{files.SUFFIX}")
+            if row and row[1] == stat.st_size:
+                summary = msgspec.convert(orjson.loads(row[2]), Summary)
+            elif stat.st_size and addresses.is_thread(session):
+                summary = _rebuild(session)
+                rebuilt.append((summary, stat.st_size))
+            else:
+                continue
+            if cwd in (None, summary.cwd):
+                found.append(replace(summary, updated=stat.st_mtime))
+    if rebuilt:
+        store(rebuilt)
+    return sorted(found, key=lambda summary: summary.updated, reverse=True)
+
+
+def find(query: str, cwd: str) -> Summary:
+    """Return the session with this id, id prefix or name. A name in `cwd` goes before others."""
+    matches = sessions(prefix=query)
+    if len(matches) != 1:
+        named = [summary for summary in sessions() if summary.name == query]
+        matches = [summary for summary in named if summary.cwd == cwd] or named or matches
+    if not matches:
+        raise Misuse(say("session.unknown", query=query))
+    if len(matches) > 1:
+        ids = ", ".join(summary.id for summary in matches[:AMBIGUOUS_SHOWN])
+        raise Misuse(say("session.ambiguous", query=query, ids=ids))
+    return matches[0]
+
+
+def _rebuild(session: str) -> Summary:
+    try:
+        return summarise(fold_all(State(session), reader.read(session).events))
+    except Refusal:
+        return Summary(session, "", "", "failed", 0)  # Opening it says why.

@@ -1,0 +1,1 @@
+"""What commands may reach. Every Linux-only call lives here."""

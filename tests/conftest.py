@@ -1,0 +1,25 @@
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from benchmarks.scripted_model import ScriptedModel
+from tests.harness import Byway
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def model():
+    with ScriptedModel(keep_bodies=True) as server:
+        yield server
+
+
+@pytest.fixture
+def byway(model):
+    # Not under /tmp, which the sandbox replaces: that would hide what it must protect.
+    user = Byway(Path(tempfile.mkdtemp(prefix="byway-test-", dir="/var/tmp")), model)
+    yield user
+    user.close()
