@@ -1,0 +1,1 @@
+"""Models that Byway downloads and runs itself, with llama.cpp."""
