@@ -23,3 +23,9 @@ class Snapshots:
 
     def side_closed(self, side: str, then: Callable[[list[str]], None]) -> None:
         then([])
+
+    def side_will_write(self, side: str, then: Callable[[], None]) -> None:
+        then()
+
+    def recorded(self, event: object) -> None:
+        """See main's events."""

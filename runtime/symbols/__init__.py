@@ -1,0 +1,1 @@
+"""An index of the definitions in a project's source files."""
