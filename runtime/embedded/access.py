@@ -8,12 +8,13 @@ from byway.runtime import i18n
 from byway.runtime.config.layers import Config
 from byway.runtime.embedded import models
 from byway.runtime.embedded.messages import ModelReported, ServeModel
-from byway.runtime.errors import Refusal
+from byway.runtime.errors import Misuse, Refusal
 from byway.runtime.i18n import say
 from byway.runtime.protocol.link import Link
 from byway.runtime.protocol.replies import Progressed
 
 ROLE, ADDRESS = "model-server", "model"
+IDLE_VARIABLE, IDLE_SECONDS = "BYWAY_MODEL_IDLE_SECONDS", 300
 
 _PASSED_ON = re.compile(
     r"HOME|PATH|XDG_CACHE_HOME|LD_LIBRARY_PATH|(HF|SSL_CERT|GGML|CUDA|OMP)_.*"
@@ -33,6 +34,7 @@ def serve(
     question = ServeModel(
         models.source_of(name, config.env, config.cwd),
         models.window(name),
+        _idle_seconds(config),
         i18n.current(),
         {key: value for key, value in config.env.items() if _PASSED_ON.fullmatch(key)},
     )
@@ -41,13 +43,26 @@ def serve(
         while (report := _ask(link, question)).progress:
             if cancelled():
                 raise Refusal(say("embedded.cancelled"))
+            if shown and shown.label != report.progress.label:
+                _close_bar(link, shown)
             link.show(shown := report.progress)
     finally:
-        if shown and shown.done < shown.total:
-            link.show(Progressed(shown.label, shown.total, shown.total))  # It takes the bar away.
+        _close_bar(link, shown)
     if report.error:
         raise Refusal(report.error)
     return f"{report.url}/v1", report.key
+
+
+def _idle_seconds(config: Config) -> int:
+    given = config.env.get(IDLE_VARIABLE) or str(IDLE_SECONDS)
+    if not re.fullmatch(r"[1-9][0-9]{0,5}", given):
+        raise Misuse(say("embedded.bad_idle", variable=IDLE_VARIABLE, value=given))
+    return int(given)
+
+
+def _close_bar(link: Link, shown: Progressed | None) -> None:
+    if shown:
+        link.show(Progressed(shown.label, shown.total, shown.total))
 
 
 def _ask(link: Link, question: ServeModel) -> ModelReported:

@@ -11,6 +11,7 @@ class ServeModel(Question, frozen=True):
 
     source: Source
     window: int
+    idle_seconds: int
     locale: Locale
     env: dict[str, str]  # What a download and llama.cpp need of the turn's environment.
 
