@@ -7,7 +7,7 @@ again where it left off and resends what has no reply, so its caller sees each e
 import os
 import socket
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 import msgspec
@@ -37,6 +37,7 @@ R = TypeVar("R", bound=Reply)
 
 FROM_NOW = 1 << 53  # For `Attach.after`: no past events.
 MAX_FAILED_CONNECTIONS = 8
+NO_ID = req.Request().id
 
 
 class _Followed(msgspec.Struct):
@@ -46,7 +47,10 @@ class _Followed(msgspec.Struct):
 
 
 class Client:
-    """Not thread-safe. For an event loop, watch `fileno` and call `receive(0)` until it is None."""
+    """Not thread-safe. For an event loop, watch `fileno` and call `receive(0)` until it is None.
+
+    Turns run in `env`, by default this process's. `linger` is for a link that may drop.
+    """
 
     def __init__(
         self,
@@ -54,19 +58,21 @@ class Client:
         *,
         connect: Callable[[], socket.socket] = rendezvous.connect,
         watch: bool = False,
+        env: Mapping[str, str] | None = None,
         linger: float = 0,
     ) -> None:
         self.flags: dict[str, str] = {}  # --model and the like, for the caller to send.
         self.stopping = False
         locale = i18n.current()
-        env = None if watch else dict(os.environ)
-        self._hello = req.Hello(req.PROTOCOL, __version__, addresses.new_id(), env, locale, linger)
+        sent = None if watch else dict(os.environ if env is None else env)
+        self._hello = req.Hello(req.PROTOCOL, __version__, addresses.new_id(), sent, locale, linger)
         self._connect = connect
         self._followed: dict[str, _Followed] = {}
         self._unanswered: dict[str, req.Request] = {}
         self._notices: deque[Notice] = deque()
         self._failures = 0
         self._replacing = False  # An idle daemon of another version is making way for ours.
+        self._torn = False  # Ctrl+C struck in the middle of a read or a write.
         self._lines = Lines(link or connect())
         self._lines.send(self._hello)
 
@@ -79,26 +85,26 @@ class Client:
 
     def post(self, request: req.Request) -> str:
         """Send without waiting, and return the id that the reply will have."""
-        request = replace(request, id=addresses.new_id())
+        if self._torn:
+            self._reconnect()
+        self._torn = True
+        request = replace(request, id=addresses.new_id()) if request.id == NO_ID else request
         self._unanswered[request.id] = request
         if isinstance(request, req.Attach):
             self._followed[request.thread] = _Followed(request, request.id)
         elif isinstance(request, req.Detach):
             self._followed.pop(request.thread, None)
         self._lines.send(request)
+        self._torn = False
         return request.id
 
     def call(self, request: req.Request, kind: type[R]) -> R:
         """Send and wait. Raises Refusal. Other notices stay for `receive`."""
         return self.wait(self.post(request), kind)
 
-    def wait(
-        self, request_id: str, kind: type[R], peek: Callable[[Notice], None] = lambda _: None
-    ) -> R:
-        """Wait for a reply. `peek` sees the newest other notice meanwhile, and may raise."""
+    def wait(self, request_id: str, kind: type[R]) -> R:
+        """Wait for the reply to a posted request."""
         while request_id in self._unanswered:
-            if self._notices:
-                peek(self._notices[-1])
             self._read(None)
         reply = next(n for n in self._notices if isinstance(n, Reply) and n.id == request_id)
         self._notices.remove(reply)
@@ -127,11 +133,17 @@ class Client:
         return next((update.status for update in updates if update.status), None)
 
     def _read(self, timeout: float | None) -> None:
+        if self._torn:
+            self._reconnect()
+        if not self._lines.wait(timeout):
+            return
+        self._torn = True
         try:
-            for notice in self._lines.read(timeout):
+            for notice in self._lines.read():
                 self._take(notice)
         except EOFError:
             self._reconnect()
+        self._torn = False
 
     def _reconnect(self) -> None:
         self._failures += 1
@@ -143,6 +155,15 @@ class Client:
         self._lines = Lines(self._connect())
         self._lines.send(self._hello)
         self._resync("", resend=True)
+        self._torn = False
+        if self._failures == 1 and not self._replacing:
+            self._remark_on_link("remote.reconnecting")
+
+    def _remark_on_link(self, key: str) -> None:
+        """Explain the silence of a link to another machine. A local one is back in a moment."""
+        if self._hello.linger and self._followed:
+            remark = {"type": "remarked", "text": say(key)}
+            self._notices.append(Update(next(reversed(self._followed)), [remark]))
 
     def _take(self, notice: Notice) -> None:
         match notice:
@@ -167,10 +188,14 @@ class Client:
                 self._replied(notice)
 
     def _greeted(self, welcome: Welcome) -> None:
-        self._failures, self._replacing = 0, not welcome.compatible
-        if not welcome.compatible:
-            if welcome.busy:
-                raise Refusal(say("daemon.other_version", theirs=welcome.version, ours=__version__))
+        self._replacing = not welcome.compatible
+        if welcome.compatible:
+            if self._failures:
+                self._remark_on_link("remote.reconnected")
+            self._failures = 0
+        elif welcome.busy:
+            raise Refusal(say("daemon.other_version", theirs=welcome.version, ours=__version__))
+        else:
             self._lines.send(req.StopDaemon())
 
     def _replied(self, reply: Reply) -> None:
@@ -196,6 +221,8 @@ class Client:
         followed = self._followed.get(attached.thread)
         self._replied(replace(attached, events=[]))
         if followed is None or followed.attaching != attached.id:
+            if followed and attached.more and not followed.attaching:
+                self._attach_again(followed)  # A repeated Attach got a page, which ends updates.
             return
         items: list[Any] = attached.events
         if any(item["type"] == "reply_finished" for item in items):

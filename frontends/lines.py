@@ -19,9 +19,15 @@ class Lines:
         with contextlib.suppress(ConnectionError):  # The next read finds out.
             self.link.sendall(wire.encode(message) + b"\n")
 
+    def wait(self, timeout: float | None) -> bool:
+        """Return whether there is something to read, within so many seconds."""
+        poll = select.poll()  # Unlike select, it takes a descriptor of any number.
+        poll.register(self.link, select.POLLIN)
+        return bool(poll.poll(None if timeout is None else timeout * 1000))
+
     def read(self, timeout: float | None = None) -> list[Notice]:
         """Return what one read completes, which may be nothing. Raises EOFError at the end."""
-        if timeout is not None and not select.select([self.link], [], [], timeout)[0]:
+        if timeout is not None and not self.wait(timeout):
             return []
         try:
             data = self.link.recv(1 << 18)

@@ -1,33 +1,59 @@
 """The `byway` program. It imports almost nothing before the daemon is on its way."""
 
+import io
 import os
 import sys
-
-from byway.runtime import i18n, rendezvous
-from byway.runtime.errors import Refusal
 
 NO_LOCAL_DAEMON = ("-h", "--help", "--version", "--host")
 INTERRUPTED = 130
 
 
 def main() -> None:
-    i18n.use(i18n.locale_of(os.environ))
+    status = 1
     try:
-        status = _run(sys.argv[1:])
-        sys.stdout.flush()
-    except Refusal as refusal:
-        from byway.frontends.text import printable
-
-        print(f"byway: {printable(str(refusal))}", file=sys.stderr)
-        status = refusal.exit_status
+        _mend_streams()
+        status = _run_and_report(sys.argv[1:])
     except KeyboardInterrupt:
         status = INTERRUPTED
     except BrokenPipeError:
-        status = 1  # The reader, such as head, has had enough.
+        pass  # The reader, such as head, has had enough.
     os._exit(status)  # Tearing the interpreter down would take as long as starting it.
 
 
+def _mend_streams() -> None:
+    """Stand in for a closed stream, or the daemon's socket would take its descriptor."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+
+
+def _run_and_report(arguments: list[str]) -> int:
+    from byway.runtime import i18n
+    from byway.runtime.errors import Refusal
+
+    i18n.use(i18n.locale_of(os.environ))
+    try:
+        try:
+            return _run(arguments)
+        finally:
+            sys.stdout.flush()
+    except Refusal as refusal:
+        failure = refusal
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        failure = Refusal(i18n.say("cli.cannot_write", error=error))
+    from byway.frontends.text import printable
+
+    print(f"byway: {printable(str(failure))}", file=sys.stderr)
+    return failure.exit_status
+
+
 def _run(arguments: list[str]) -> int:
+    from byway.runtime import rendezvous
+
     local = not any(word.partition("=")[0] in NO_LOCAL_DAEMON for word in arguments)
     link = rendezvous.connect() if local and arguments[:1] in (["exec"], ["side"]) else None
     from byway.frontends.cli.parser import parse

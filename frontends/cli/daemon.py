@@ -7,7 +7,7 @@ import time
 from byway.frontends.cli.options import Options
 from byway.frontends.cli.printer import print_json
 from byway.frontends.lines import Lines
-from byway.runtime import rendezvous
+from byway.runtime import paths, rendezvous
 from byway.runtime.errors import Refusal
 from byway.runtime.i18n import say
 from byway.runtime.protocol.replies import DaemonDescribed
@@ -35,10 +35,11 @@ def describe() -> DaemonDescribed | None:
         with link, contextlib.suppress(EOFError):
             lines = Lines(link)
             lines.send(DescribeDaemon())
-            while True:
+            while lines.wait(rendezvous.START_SECONDS):
                 for notice in lines.read():
                     if isinstance(notice, DaemonDescribed):
                         return notice
+            raise Refusal(say("cli.daemon_silent", log=paths.log_file()))
     return None
 
 

@@ -34,6 +34,7 @@ COMMANDS: dict[str, tuple[str, Arguments]] = {
             **CONTINUE,
             "--session": {"metavar": "ID"},
             "--detach": SWITCH,
+            "--yes": SWITCH,
         },
     ),
     "side": (
@@ -69,8 +70,8 @@ COMMANDS: dict[str, tuple[str, Arguments]] = {
 }
 
 
-def parse(words: list[str]) -> Options:
-    name, words = _split_command(words)
+def parse(given: list[str]) -> Options:
+    name, words = _split_command(given)
     handler, arguments = COMMANDS[name]
     wants_help = "-h" in words or "--help" in words  # Otherwise the catalogue is not even read.
     parser = argparse.ArgumentParser(
@@ -84,9 +85,11 @@ def parse(words: list[str]) -> Options:
         described = say(f"arguments.{argument.lstrip('-')}") if wants_help else None
         parser.add_argument(argument, help=described, **details)
     parser.add_argument("--version", action="version", version=f"byway {__version__}")
-    options = parser.parse_args(words, Options(handler=handler))
+    options = parser.parse_args(words, Options(handler=handler, command=name, words=given))
     if getattr(options, "latest", False) and getattr(options, "session", None):
         parser.error(say("cli.continue_or_session"))
+    if getattr(options, "resume", False) and options.action != "run":
+        parser.error(say("cli.resume_needs_run"))
     return options
 
 

@@ -11,7 +11,9 @@ from byway.frontends.conversation import Conversation, Ending, Item, Listener
 from byway.frontends.text import exact, printable
 from byway.runtime import wire
 from byway.runtime.conversation.values import Approval, Decision
+from byway.runtime.errors import Refusal
 from byway.runtime.i18n import say
+from byway.runtime.protocol.replies import Choice
 
 YES = ("y", "yes", "д", "да")
 NO = ("", "n", "no", "н", "нет")
@@ -22,13 +24,17 @@ BAR_WIDTH = 30
 
 def has_terminal() -> bool:
     """Whether a person can be asked. Standard input may be the prompt, so it does not count."""
-    if not (sys.stdin and sys.stdin.isatty()) and not sys.stderr.isatty():
+    if not sys.stdin.isatty() and not sys.stderr.isatty():
         return False
     try:
         os.close(os.open("/dev/tty", os.O_RDWR))
     except OSError:
-        return sys.stdin is not None and sys.stdin.isatty()
+        return sys.stdin.isatty()
     return True
+
+
+def warn(text: str) -> None:
+    print(printable(text), file=sys.stderr)
 
 
 def print_json(*lines: object) -> None:
@@ -54,11 +60,16 @@ class Printer(Listener):
             if not done.turn:
                 print_json(msgspec.to_builtins(done) | {"seq": 0})
             return
+        if done.switch:  # There is no screen to switch, so the answer is the session to go to.
+            self.warning(ending.answer)
+            self.answer(done.switch)
+            return
         self.answer(ending.answer)
-        self.answer("\n".join(f"{c.label}  {c.detail}".rstrip() for c in done.choices))
+        self.answer("\n".join(map(_choice_row, done.choices)))
 
     def warning(self, text: str) -> None:
-        print(printable(text), file=sys.stderr)
+        if text:
+            warn(text)
 
     def item(self, item: Item) -> None:
         if self._as_json and "seq" in item:
@@ -89,8 +100,10 @@ class Printer(Listener):
         self._progress = label
 
     def confirm(self, question: str) -> bool:
-        self.warning(question)
+        if self._conversation.attended != "ask":
+            raise Refusal(say("cli.needs_yes", question=question))
         with _keyboard() as keyboard:
+            self.warning(question)
             print(say("cli.yes_or_no"), end=" ", file=sys.stderr, flush=True)
             return keyboard.readline().strip().lower() in YES
 
@@ -98,26 +111,36 @@ class Printer(Listener):
         if self._conversation.attended != "ask":
             self.warning(say("approval.waiting", id=approval.id))
             return
-        self.warning(say(f"approval.{approval.reason}", tool=approval.call.name))
-        print(exact(approval.detail), file=sys.stderr)
         with _keyboard() as keyboard:
+            self.warning(say(f"approval.{approval.reason}", tool=approval.call.name))
+            print(exact(approval.detail), file=sys.stderr)
             print(say("approval.choices"), end=" ", file=sys.stderr, flush=True)
-            client = self._conversation.client
-            while (
-                keyboard.fileno()
-                not in select.select([keyboard.fileno(), client.fileno()], [], [])[0]
-            ):
-                if not self._conversation.is_pending(approval):
-                    self.warning("")
-                    return  # Another frontend has answered.
+            if not self._wait_for_line(keyboard, approval):
+                warn(say("cli.answered_elsewhere"))
+                return
             typed = keyboard.readline().strip()
         word = typed.lower()
         decision: Decision = "once" if word in YES else "session" if word in ALWAYS else "deny"
         reason = typed if decision == "deny" and word not in NO else ""
         self._conversation.answer(approval, decision, reason)
 
+    def _wait_for_line(self, keyboard: TextIO, approval: Approval) -> bool:
+        """Return False if the approval is settled by someone else first."""
+        while self._conversation.is_pending(approval):
+            watched = [keyboard.fileno(), self._conversation.client.fileno()]
+            if keyboard.fileno() in select.select(watched, [], [])[0]:
+                return True
+        return False
+
+
+def _choice_row(choice: Choice) -> str:
+    return f"{'*' if choice.current else ' '} {choice.label}  {choice.detail}".rstrip()
+
 
 def _keyboard() -> TextIO:
-    if sys.stdin and sys.stdin.isatty():
-        return open(sys.stdin.fileno(), errors="replace", closefd=False)
-    return open("/dev/tty", errors="replace")
+    """Open the terminal for a question. What was typed before it was put is no answer."""
+    import termios  # Most runs never ask.
+
+    source = os.dup(sys.stdin.fileno()) if sys.stdin.isatty() else os.open("/dev/tty", os.O_RDONLY)
+    termios.tcflush(source, termios.TCIFLUSH)
+    return open(source, errors="replace")

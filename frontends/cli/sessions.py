@@ -1,19 +1,18 @@
 """The commands that look at or act on a session from outside."""
 
-import sys
 import time
 
 from msgspec.structs import asdict
 
 from byway.frontends import sessions
 from byway.frontends.cli.options import Options
-from byway.frontends.cli.printer import print_json
+from byway.frontends.cli.printer import print_json, warn
+from byway.frontends.conversation import answerer
 from byway.frontends.text import printable
 from byway.runtime import addresses
 from byway.runtime.conversation.values import Decision
-from byway.runtime.errors import Refusal
 from byway.runtime.protocol import requests as req
-from byway.runtime.protocol.replies import Attached, Done, SessionLost, Summary, Update
+from byway.runtime.protocol.replies import Done, Summary
 
 
 def print_sessions(options: Options) -> int:
@@ -28,22 +27,16 @@ def print_sessions(options: Options) -> int:
 
 def _row(summary: Summary) -> str:
     when = time.strftime("%Y-%m-%d %H:%M", time.localtime(summary.updated))
-    return f"{summary.id}  {when}  {summary.state:<17}  {summary.tokens:>9,}  {summary.name}"
+    name = " ".join(summary.name.split())
+    return f"{summary.id}  {when}  {summary.state:<17}  {summary.tokens:>9,}  {name}"
 
 
 def print_events(options: Options) -> int:
     client = options.client(watch=True)
     session = sessions.find(client, options.cwd, options.id).id
-    for warning in client.call(req.Attach(session, after=0), Attached).warnings:
-        print(printable(warning), file=sys.stderr)
-    while True:
-        notice = client.receive()
-        if isinstance(notice, SessionLost):
-            raise Refusal(notice.text)
-        if isinstance(notice, Update):
-            print_json(*(item for item in notice.items if "seq" in item))
-            if notice.status and not options.follow:  # The status comes with the last page.
-                return 0
+    for events in sessions.events(client, session, warn, follow=options.follow):
+        print_json(*events)
+    return 0
 
 
 def delete(options: Options) -> int:
@@ -56,7 +49,7 @@ def interrupt(options: Options) -> int:
     client = options.client()
     session = sessions.find(client, options.cwd, options.id).id
     if text := client.call(req.Interrupt(session), Done).text:
-        print(text, file=sys.stderr)
+        warn(text)
     return 0
 
 
@@ -71,9 +64,9 @@ def deny(options: Options) -> int:
 def _answer(options: Options, decision: Decision, reason: str) -> int:
     client = options.client()
     thread, _, number = options.id.partition(".")
-    if not (addresses.is_thread(thread) and number):
-        thread, number = sessions.find(client, options.cwd, options.id).id, ""
-    elif not addresses.is_side(thread):
-        thread = addresses.session_of(thread)  # Main answers for its sub-agents.
-    client.call(req.Answer(thread, decision, options.id if number else "", reason), Done)
+    if addresses.is_thread(thread) and number:
+        answer = req.Answer(answerer(options.id), decision, options.id, reason)
+    else:
+        answer = req.Answer(sessions.find(client, options.cwd, options.id).id, decision, "", reason)
+    client.call(answer, Done)
     return 0

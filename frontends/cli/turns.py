@@ -9,6 +9,8 @@ from byway.frontends.conversation import Attended, Conversation, Ending
 from byway.runtime.conversation.values import describe_goal
 from byway.runtime.errors import Misuse, Refusal
 from byway.runtime.i18n import say
+from byway.runtime.protocol.replies import Done
+from byway.runtime.protocol.requests import Detach
 
 SIDE_FLAGS = ("context", "parallel", "read_only")
 INTERRUPTED = 130
@@ -21,25 +23,26 @@ def execute(options: Options) -> int:
         session = sessions.find(client, cwd, options.session).id
     elif options.latest:
         session = sessions.continued(client, cwd).id
+    attended = "later" if options.detach else _attended()
+    conversation = Conversation.open(client, session, options.folder_for(session), attended)
     if options.detach:
-        conversation = Conversation.open(client, session, cwd, "later")
-        printer = Printer(conversation, as_json=False)
-        done = conversation.submit(text, printer)
-        printer.answer(done.switch or conversation.thread if done.turn or session else done.text)
-        return 0
-    conversation = Conversation.open(client, session, cwd, "ask" if has_terminal() else "never")
-    return _run(conversation, text, Printer(conversation, as_json=options.json))
+        return _detach(conversation, text, is_new=not session, confirmed=options.yes)
+    return _run(conversation, text, as_json=options.json, confirmed=options.yes)
 
 
 def ask_side(options: Options) -> int:
     text, cwd, client = _prompt(options), options.cwd, options.client()
     named = options.session is not None
     found = sessions.find(client, cwd, options.session) if named else sessions.latest(client, cwd)
-    attended: Attended = "ask" if has_terminal() else "never"
-    main = Conversation.open(client, found.id if found else "", cwd, attended)
+    session = found.id if found else ""
+    main = Conversation.open(client, session, options.folder_for(session), _attended())
     flags = " ".join(f"--{name}" for name in SIDE_FLAGS if getattr(options, name))
     with main.side(flags, Printer(main, as_json=False)) as side:
-        return _run(side, text, Printer(side, as_json=options.json))
+        return _run(side, text, as_json=options.json)
+
+
+def _attended() -> Attended:
+    return "ask" if has_terminal() else "never"
 
 
 def _prompt(options: Options) -> str:
@@ -51,11 +54,23 @@ def _prompt(options: Options) -> str:
         raise Misuse(say("cli.stdin_not_text", error=error)) from None
 
 
-def _run(conversation: Conversation, text: str, printer: Printer) -> int:
+def _detach(conversation: Conversation, text: str, *, is_new: bool, confirmed: bool) -> int:
+    printer = Printer(conversation, as_json=False)
+    done = conversation.start(text, printer, confirmed=confirmed).reply()
+    if done.side:
+        conversation.client.call(Detach(done.side), Done)
+        raise Misuse(say("cli.side_detached"))
+    printer.warning(done.text)
+    if done.switch or done.turn or not is_new:  # Otherwise no session has come of it.
+        printer.answer(done.switch or conversation.thread)
+    return 0
+
+
+def _run(conversation: Conversation, text: str, *, as_json: bool, confirmed: bool = False) -> int:
+    printer = Printer(conversation, as_json=as_json)
     try:
-        ending = conversation.run(text, printer)
+        ending = conversation.run(text, printer, confirmed=confirmed)
     except KeyboardInterrupt:
-        conversation.interrupt()
         printer.warning(say("turn.interrupted"))
         return INTERRUPTED
     printer.finish(ending)

@@ -1,0 +1,53 @@
+"""Where a frontend works: a folder, on this machine or on another."""
+
+import os
+import socket
+from typing import Protocol
+
+from byway.frontends.client import Client
+from byway.runtime import rendezvous
+from byway.runtime.errors import Misuse
+from byway.runtime.i18n import say
+
+
+class Place(Protocol):
+    """A daemon, and a folder on its machine."""
+
+    @property
+    def cwd(self) -> str: ...
+
+    def connect(self) -> socket.socket: ...
+
+    def client(self, *, watch: bool = False) -> Client: ...
+
+
+class Here:
+    """This machine. `link` is a connection that was opened early, to save time."""
+
+    def __init__(self, folder: str | None = None, link: socket.socket | None = None) -> None:
+        self._folder, self._link = folder or ".", link
+
+    @property
+    def cwd(self) -> str:
+        try:
+            folder = os.path.realpath(os.path.expanduser(self._folder))
+        except FileNotFoundError:
+            folder = self._folder  # The present folder has been removed.
+        if not os.path.isabs(folder) or not os.path.isdir(folder):
+            raise Misuse(say("session.no_folder", folder=folder))
+        return folder
+
+    def connect(self) -> socket.socket:
+        link, self._link = self._link, None
+        return link or rendezvous.connect()
+
+    def client(self, *, watch: bool = False) -> Client:
+        return Client(self.connect(), watch=watch)
+
+
+def place(host: str | None, folder: str | None, link: socket.socket | None = None) -> Place:
+    if host is None:
+        return Here(folder, link)
+    from byway.frontends.remote import Host  # A local command never pays for it.
+
+    return Host(host, folder)
