@@ -1,5 +1,9 @@
 """The main-thread: a session's conversation, and the owner of its side and sub-agents."""
 
+import contextlib
+import logging
+from functools import partial
+
 from msgspec.structs import replace
 
 from byway.actors.inbox import Inbox
@@ -19,6 +23,8 @@ from byway.runtime.protocol.internal import Idle, Occupied, PeerLost, Seed, Star
 from byway.runtime.protocol.replies import Done, Status, Summary
 from byway.runtime.rollout.summary import summarise
 
+log = logging.getLogger(__name__)
+
 PROBATION_SECONDS = 1.0
 # A turn runs in its sender's environment, which is never stored. Without one, nothing starts.
 NO_ENVIRONMENT = "environment"
@@ -35,6 +41,7 @@ class MainThread(Thread):
         self._unreadable: Refusal | None = None
         self._busy_hosts: set[str] = set()
         self._idle_at = -1
+        self._has_news = False  # For long-term memory.
         self.on(WindDown, self._wind_down)
         self.on(Occupied, self._occupied)
         self.on(PeerLost, lambda lost, _: self._busy_hosts.discard(lost.address))
@@ -124,8 +131,11 @@ class MainThread(Thread):
             self.hold("side", on)
 
     def recorded(self, event: ev.Event) -> None:
+        self.snapshots.recorded(event)
         if isinstance(event, ev.ApprovalAnswered):
             self.agents.relay(event)
+        elif isinstance(event, ev.TurnEnded) and event.outcome == "done":
+            self._has_news = True
 
     def perform(self, effect: sig.Effect) -> None:
         if isinstance(effect, sig.CancelCalls):
@@ -156,9 +166,22 @@ class MainThread(Thread):
 
     def settle(self) -> None:
         super().settle()
+        if self._has_news and self._may_park() and not self.state.holds:
+            self._has_news = False
+            self._update_memory()
         if self._may_park() and self._idle_at != self.inbox.heard:
             self._idle_at = self.inbox.heard
             self.send(addresses.HUB, Idle(self._idle_at))
+
+    def _update_memory(self) -> None:
+        def work() -> None:
+            from byway.runtime.memory import update
+
+            update.run(config, partial(self.model.digest_for_session, config))
+
+        with contextlib.suppress(Refusal):
+            if (config := self.turn_config()).settings.memory.auto:
+                self.background(work, lambda _: None, partial(log.warning, "memory: %s"))
 
     def _may_park(self) -> bool:
         if self.sides.side or self.state.waiting or not self.journal.is_settled:

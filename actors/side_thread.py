@@ -4,6 +4,7 @@ from concurrent.futures import Future
 
 from msgspec.structs import replace
 
+from byway.actors.inbox import Inbox
 from byway.actors.thread.branch import Branch
 from byway.runtime import shipped
 from byway.runtime.briefing.occasion import Occasion
@@ -14,14 +15,34 @@ from byway.runtime.conversation.history import History
 from byway.runtime.conversation.state import State
 from byway.runtime.conversation.values import Prefix, Tool
 from byway.runtime.mcp import catalogue
+from byway.runtime.protocol.internal import PeerLost, SideMayWrite, SideWillWrite, Start
 from byway.runtime.rollout import reader
 
 
 class SideThread(Branch):
     """It shares nothing with main but the executor, the MCP host and, if asked, a past."""
 
-    _mcp_snapshot: Future[tuple[Tool, ...]] | None = None
-    _main: State | None = None  # As it was when a side with --context opened.
+    def __init__(self, inbox: Inbox, start: Start) -> None:
+        super().__init__(inbox, start)
+        self._mcp_snapshot: Future[tuple[Tool, ...]] | None = None
+        self._main: State | None = None  # As it was when a side with --context opened.
+        self._asked_to_write = False
+        self.tools.may_write = self._ask_to_write
+        self.on(SideMayWrite, self._allow_writes)
+        self.on(PeerLost, self._ask_again)
+
+    def _ask_to_write(self) -> bool:
+        if not self._asked_to_write:
+            self._asked_to_write = True
+            self.send(self.session, SideWillWrite())
+        return False
+
+    def _allow_writes(self, _leave: SideMayWrite, _sender: str) -> None:
+        self.tools.may_write = lambda: True
+
+    def _ask_again(self, lost: PeerLost, _sender: str) -> None:
+        if lost.address == self.session:
+            self._asked_to_write = False
 
     def load(self) -> None:
         first = reader.first(self.address)  # A reopened side sees what it saw then.

@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 BYWAY = str(Path(sys.executable).with_name("byway"))
-PATIENCE = 60.0  # Only a failing test waits this long.
+PATIENCE = float(os.environ.get("BYWAY_PATIENCE", "60"))  # Only a failing test waits this long.
 
 
 def until(condition, what="a condition"):
@@ -77,13 +77,12 @@ class Byway:
             f'[providers.local]\nbase_url = "{self.model.url}"\n{provider}\n{tables}\n'
         )
 
-    def start(self, *arguments, cwd=None, env=None, stdin=subprocess.DEVNULL):
+    def start(self, *arguments, cwd=None, env=None, program=BYWAY, **streams):
         process = subprocess.Popen(
-            [BYWAY, *arguments],
+            [program, *arguments],
             cwd=cwd or self.project,
             env=self.env | (env or {}),
-            stdin=stdin,
-            stdout=subprocess.PIPE,
+            **{"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE} | streams,
             stderr=subprocess.PIPE,
             text=True,
             start_new_session=True,

@@ -20,7 +20,6 @@ from byway.runtime.mcp import catalogue
 from byway.runtime.protocol import requests as req
 from byway.runtime.protocol.replies import Done, Refused
 from byway.runtime.providers import target
-from byway.runtime.providers.client import ModelClient
 
 if TYPE_CHECKING:
     from byway.actors.thread.thread import Thread
@@ -89,15 +88,6 @@ class Desk:
         thread, client = self._thread, addresses.client_id(address)
         sender = Sender(client, request.cwd, request.flags, request.attended == "never")
         config = thread.config_for(sender)
-
-        def digest(text: str, system: str, /) -> str:
-            model, client = target.resolve(config), ModelClient(thread)
-            notes, usage = thread.model.digest(
-                config, text, system, model.name, model.window, client
-            )
-            thread.soon(lambda: thread.feed(ev.TokensCharged(f"job{addresses.new_id()}", usage)))
-            return notes
-
         return Invocation(
             request,
             argument,
@@ -109,7 +99,7 @@ class Desk:
             thread.journal.durable,
             len(thread.audience.attached),
             thread,
-            digest,
+            partial(thread.model.digest_for_session, config),
         )
 
     def _submit(self, request: req.Submit, sender: str) -> None:
@@ -160,7 +150,8 @@ class Desk:
                 thread.audience.reply(sender, request, Done(confirm=question))
                 return
         done = thread.carry_out(call, done)
-        thread.feed(*call.events)
+        # Nothing may start between two events of one command.
+        thread.feed(sig.Held("command", on=True), *call.events, sig.Held("command", on=False))
         chosen = [key for e in call.events if isinstance(e, ev.SettingsChanged) for key in e.values]
         if table.split(request.text) and not done.side:
             flags = {key: value for key, value in request.flags.items() if key not in chosen}

@@ -13,8 +13,13 @@ from byway.runtime.rollout.reader import Contents
 from byway.runtime.timers import Action
 
 RETRY_SECONDS = 1.0
-# These alone are not worth a file: a session exists once it has history.
-PRELUDE = (ev.SessionStarted, ev.SettingsChanged, ev.FolderChanged, ev.PrefixSet, ev.NoteAdded)
+
+
+def _is_history(event: ev.Event) -> bool:
+    """Whether an event is worth a file. Settings and names alone do not make a session."""
+    if isinstance(event, ev.TokensCharged):
+        return addresses.is_side(event.source)
+    return isinstance(event, ev.MessageQueued)
 
 
 class Journal:
@@ -48,7 +53,7 @@ class Journal:
 
     def record(self, event: ev.Event) -> None:
         self._prelude.append(event)
-        if self.end or not isinstance(event, PRELUDE):
+        if self.end or _is_history(event):
             events, self._prelude = self._prelude, []
             for each in events:
                 self._append(each)

@@ -77,7 +77,7 @@ class ModelCalls:
         def work() -> sig.Input:
             system = shipped.prompt("summary", focus=focus).strip()
             try:
-                text, usage = self.digest(
+                text, usage = self._digest(
                     config, summarise.transcript(items), system, model, window, client
                 )
             except _Failed as failed:
@@ -88,7 +88,15 @@ class ModelCalls:
 
         self._start(client, work)
 
-    def digest(
+    def digest_for_session(self, config: Config, text: str, system: str) -> str:
+        """In a worker thread, digest a text outside any turn, and charge the session."""
+        thread, model = self._thread, target.resolve(config)
+        client = ModelClient(thread)
+        notes, usage = self._digest(config, text, system, model.name, model.window, client)
+        thread.soon(lambda: thread.feed(ev.TokensCharged(f"job{addresses.new_id()}", usage)))
+        return notes
+
+    def _digest(
         self, config: Config, text: str, system: str, model: str, window: int, client: ModelClient
     ) -> tuple[str, Usage]:
         """In a worker thread, have the sub-model write notes on a text of any length."""

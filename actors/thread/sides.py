@@ -16,7 +16,15 @@ from byway.runtime.conversation.values import Usage
 from byway.runtime.errors import Refusal
 from byway.runtime.i18n import say
 from byway.runtime.protocol import requests as req
-from byway.runtime.protocol.internal import ClientLeft, Dismiss, PeerLost, Remember, Spawn
+from byway.runtime.protocol.internal import (
+    ClientLeft,
+    Dismiss,
+    PeerLost,
+    Remember,
+    SideMayWrite,
+    SideWillWrite,
+    Spawn,
+)
 from byway.runtime.protocol.replies import MainSeenFromSide, OpenSide
 from byway.runtime.rollout import reader
 from byway.runtime.timers import Action
@@ -55,6 +63,7 @@ class Sides:
         self._changed: list[str] = []
         self._marker = os.path.join(paths.session_dir(main.session), "uncharged-side")
         main.on(PeerLost, self._lost)
+        main.on(SideWillWrite, self._will_write)
         main.on(ClientLeft, lambda left, _: self._forget(left.client))
         main.desk.serve(req.ClosePager, self._close_pager)
 
@@ -108,6 +117,7 @@ class Sides:
                 raise Refusal(say("side.already_open"))
             self._set(replace(self.side, participants=self.side.participants | {client}))
             return self.side.id
+        self._changed = []
         seed = replace(
             main.seed("side", call.sender),
             context_bytes=main.journal.end if wish.context else 0,
@@ -124,6 +134,9 @@ class Sides:
             paths.make_private(os.path.dirname(self._marker))
             with open(self._marker, "w") as marker:
                 marker.write(order.address)
+
+    def _will_write(self, _notice: SideWillWrite, side: str) -> None:
+        self._main.snapshots.side_will_write(side, lambda: self._main.send(side, SideMayWrite()))
 
     def rejoin(self, side_id: str, client: str) -> None:
         """Keep main paused for a frontend that still shows a side which died with the daemon."""

@@ -32,7 +32,7 @@ from byway.runtime.i18n import say
 from byway.runtime.mcp import catalogue
 from byway.runtime.protocol import requests as req
 from byway.runtime.protocol.internal import Appended, PeerLost, Recovered, Start
-from byway.runtime.protocol.replies import Done, Passing, Remarked, Status, Summary
+from byway.runtime.protocol.replies import Done, Passing, Progressed, Remarked, Status, Summary
 from byway.runtime.protocol.status import status_of
 from byway.runtime.rollout import files, reader
 from byway.runtime.sandbox import launch
@@ -64,6 +64,8 @@ class Thread(ProcessActor):
         self._probe: launch.Probe | None = None
         self._on_probation = start.restarted
         self.unpaused.set()
+        self.on(Progressed, lambda passing, _: self.publish(passing))
+        self.on(Remarked, lambda passing, _: self.publish(passing))
 
     # What subclasses decide
 

@@ -51,7 +51,7 @@ def _start(step: Step, call: Call) -> bool:
 
 def _update_goal(step: Step, call: Call) -> None:
     goal, status = step.state.ledger.goal, permissions.arguments_of(call).get("status")
-    if goal is None or not goals.is_active(step.state):
+    if goal is None or not (goals.is_active(step.state) and goals.is_served(step.state)):
         step.record(ev.ToolFinished(call, note("no_goal"), ok=False))
     elif status in ("complete", "blocked"):
         step.record(ev.GoalChanged(replace(goal, state=status)))
@@ -93,7 +93,15 @@ def decide(step: Step, decided: sig.Decided) -> None:
 def finish(step: Step, returned: sig.Returned) -> None:
     call = _open_call(step, returned.key)
     if call and call.id in step.turn.running:
-        step.record(ev.ToolFinished(call, **asdict(returned.result)))
+        result = replace(returned.result, output=_fitted(returned.result.output, step.state.window))
+        step.record(ev.ToolFinished(call, **asdict(result)))
+
+
+def _fitted(output: str, window: int) -> str:
+    """Keep a result to about a quarter of the window: one character for each of its tokens."""
+    if not 0 < window < len(output):
+        return output
+    return output[: window * 2 // 3] + note("clipped") + output[-(window // 3) :]
 
 
 def recall(step: Step) -> None:
@@ -109,6 +117,6 @@ def abandon(step: Step, outputs: dict[str, str]) -> None:
     if turn.running:
         step.do(sig.CancelCalls())
     for call in turn.calls:
-        printed = outputs.get(turn.key(call.id), "")
+        printed = _fitted(outputs.get(turn.key(call.id), ""), step.state.window)
         output = note("cut_short", output=printed) if call.id in turn.running else note("not_run")
         step.record(ev.ToolFinished(call, output.strip(), ok=False))

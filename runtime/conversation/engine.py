@@ -69,7 +69,9 @@ def _advance(step: Step) -> None:
     """Apply one rule after another until none has anything to add."""
     while not (step.state.waiting or requests.is_out(step.state)):
         effects_before, turn = len(step.effects), step.state.turn
-        if turn and turn.answer is not None:
+        if turn and turn.answer is not None and turn.answer_is_error:
+            _end_turn(step, "failed", error=turn.answer)
+        elif turn and turn.answer is not None:
             _end_turn(step, "done", answer=turn.answer)
         elif step.state.holds:
             return
@@ -131,8 +133,8 @@ def _request_next(step: Step) -> None:
     goal = step.state.ledger.goal
     if goal and goals.is_active(step.state) and goals.is_spent(goal):
         _stop_goal(step, "out_of_budget")
-        if step.turn.prompt.kind == "goal":
-            _end_turn(step, "done")
+    elif goals.must_give_way(step.state):
+        _end_turn(step, "done")
     elif step.turn.stale_steps >= MAX_STALE_STEPS:
         _stop_goal(step, "blocked")
         _end_turn(step, "failed", error=say("turn.repeating"))

@@ -80,7 +80,10 @@ def _fold_facts(ledger: Ledger, event: ev.Event) -> Ledger:
 def _fold_tokens(ledger: Ledger, event: ev.Event) -> Ledger:
     match event:
         case ev.ReplyFinished(usage=usage):
-            context = usage.total if event.stop in ("done", "length") else ledger.context
+            # A fork's copies of replies have no usage, so that nothing is counted twice.
+            written = event.text + "".join(call.arguments for call in event.calls)
+            grown = usage.total or ledger.context + estimate_tokens(written)
+            context = grown if event.stop in ("done", "length") else ledger.context
             window = event.window or ledger.window
             return replace(ledger, usage=ledger.usage + usage, context=context, window=window)
         case ev.ContextOverflowed(window):
@@ -157,6 +160,7 @@ def _fold_calls(turn: Turn, event: ev.Event) -> Turn:
                 calls=tuple(c for c in turn.calls if c.id != call.id),
                 running={id_: place for id_, place in turn.running.items() if id_ != call.id},
                 answer=output if turn.prompt.call else None,
+                answer_is_error=not event.ok and call.name != "shell",
                 results=(*turn.results[-REMEMBERED_RESULTS:], digest),
                 stale_steps=turn.stale_steps if digest in turn.results else 0,
             )

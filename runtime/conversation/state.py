@@ -69,6 +69,7 @@ class Turn(Value, frozen=True):
     allowed: tuple[str, ...] = ()
     approvals: tuple[Approval, ...] = ()
     answer: str | None = None
+    answer_is_error: bool = False  # The person's own call, such as a review, could not be done.
     results: tuple[int, ...] = ()  # Digests of recent calls with their results.
     stale_steps: int = 0  # In a row, counting the present one until it brings something new.
 

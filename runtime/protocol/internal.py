@@ -178,6 +178,14 @@ class Seed(Value, frozen=True):
     key: str = ""  # The call of main's that a sub-agent answers.
 
 
+class SideWillWrite(Message, frozen=True):
+    """A side waits with its first command, so that main can see later what it changed."""
+
+
+class SideMayWrite(Message, frozen=True):
+    """Main has its picture of the workspace."""
+
+
 class HoldAgent(Message, frozen=True):
     """Whether a sub-agent may take its next step. `report` follows a restart of either."""
 
