@@ -33,7 +33,7 @@ def serve(
     """
     question = ServeModel(
         models.source_of(name, config.env, config.cwd),
-        models.window(name),
+        models.window(name, config),
         _idle_seconds(config),
         i18n.current(),
         {key: value for key, value in config.env.items() if _PASSED_ON.fullmatch(key)},

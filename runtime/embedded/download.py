@@ -11,6 +11,7 @@ import shutil
 from collections.abc import Callable, Iterator
 from functools import partial
 from http import HTTPStatus
+from json import JSONDecodeError
 from pathlib import Path
 from typing import NamedTuple
 
@@ -56,7 +57,7 @@ def download(source: Source, report: Report) -> None:
                 fcntl.flock(lock, fcntl.LOCK_EX)
             if source.needs_download:
                 _assemble(source, Path(f"{source.path}.partial"), report)
-    except (httpx2.HTTPError, hub.errors.OfflineModeIsEnabled) as error:
+    except (httpx2.HTTPError, hub.errors.OfflineModeIsEnabled, JSONDecodeError) as error:
         status = error.response.status_code if hasattr(error, "response") else None
         if status in REFUSALS:
             text = say("embedded.refused", status=status, repository=source.repository)

@@ -48,7 +48,11 @@ def profile(name: str) -> dict[str, Any]:
     return found
 
 
-def window(name: str) -> int:
+def window(name: str, config: Config | None = None) -> int:
+    """Return the tokens that one conversation may hold. Any other GGUF's can be configured."""
+    provider = config.settings.providers.get("embedded") if config else None
+    if provider and provider.context_window and not is_small(name):
+        return provider.context_window
     return int(profile(name)["window"])
 
 

@@ -44,6 +44,7 @@ class Reporter:
 
 def model_file(source: Source, reporter: Reporter) -> Path:
     if source.needs_download:
+        os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
         from byway.runtime.embedded.download import download  # Its imports take a second.
 
         download(source, reporter.progress)
