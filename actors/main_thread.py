@@ -150,7 +150,9 @@ class MainThread(Thread):
         self.snapshots.turn_ended()
 
     def status(self) -> Status:
-        return replace(super().status(), side=self.sides.view())
+        status = replace(super().status(), side=self.sides.view())
+        stranded = status.state == "running" and NO_ENVIRONMENT in self.state.holds
+        return replace(status, state="interrupted") if stranded else status
 
     def summary(self) -> Summary:
         return summarise(self.state)

@@ -156,6 +156,7 @@ class Frontends:
         live = {
             session: any(map(addresses.is_side, found.members))
             for session, found in self._hub.sessions.live.items()
+            if found.environments  # One that is only being watched cannot be running.
         }
         question = LookUpSessions(hello.client, msgspec.to_builtins(request), live, hello.locale)
         self._hub.sessions.tell(self._hub.writer(), question)

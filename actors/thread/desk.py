@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from msgspec.structs import replace
 
+from byway.actors.base import as_refusal
 from byway.runtime import addresses, wire
 from byway.runtime.commands import table
 from byway.runtime.commands.invocation import Invocation
@@ -110,9 +111,9 @@ class Desk:
         name, argument = table.split(request.text) or ("", request.text)
         call = self._invocation(request, sender, argument)
         if not name:
-            self._apply(sender, call, _send_or_run(call))
+            self._apply(sender, call, _at_once(partial(_send_or_run, call)))
         elif name in table.commands() and table.commands()[name].quick:
-            self._apply(sender, call, table.run(name, call))
+            self._apply(sender, call, _at_once(partial(table.run, name, call)))
         else:
             self._run(sender, request, call, partial(table.run, name, call))
 
@@ -161,7 +162,10 @@ class Desk:
 
     def _interrupt(self, request: req.Interrupt, sender: str) -> None:
         thread, state = self._thread, self._thread.state
-        queued = next((prompt for prompt in state.ledger.queue if prompt.id == request.turn), None)
+        # A prompt that is being prepared, such as by waiting for MCP servers, looks like a turn.
+        preparing = state.ledger.queue[:1] if state.waiting and not state.turn else ()
+        wanted = request.turn or next((prompt.id for prompt in preparing), "")
+        queued = next((prompt for prompt in state.ledger.queue if prompt.id == wanted), None)
         reply = Done()
         if queued and queued.kind != "goal":
             thread.feed(ev.MessageWithdrawn(queued.id))
@@ -185,6 +189,14 @@ class Desk:
         decided = sig.Decided(request.approval or pending[0], request.decision, request.reason)
         self._thread.feed(decided)
         self.done(sender, request)
+
+
+def _at_once(work: Callable[[], Done]) -> Done:
+    """Run a handler in the actor. Its fault must not crash it, as the request would be resent."""
+    try:
+        return work()
+    except Exception as error:  # noqa: BLE001
+        raise as_refusal(error) from None
 
 
 def _send_or_run(call: Invocation) -> Done:

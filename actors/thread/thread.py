@@ -33,7 +33,7 @@ from byway.runtime.mcp import catalogue
 from byway.runtime.protocol import requests as req
 from byway.runtime.protocol.internal import Appended, PeerLost, Recovered, Start
 from byway.runtime.protocol.replies import Done, Passing, Progressed, Remarked, Status, Summary
-from byway.runtime.protocol.status import status_of
+from byway.runtime.protocol.status import Upcoming, status_of
 from byway.runtime.rollout import files, reader
 from byway.runtime.sandbox import launch
 
@@ -59,7 +59,7 @@ class Thread(ProcessActor):
         self._feeding = False
         self._early: list[Delivery] | None = []  # What arrives before the rollout has been read.
         self._config: layers.Config | None = None  # The running turn's.
-        self._upcoming: Setup | None = None  # What the next turn would run with.
+        self._upcoming: Upcoming | None = None
         self._shown: Status | None = None
         self._probe: launch.Probe | None = None
         self._on_probation = start.restarted
@@ -197,7 +197,7 @@ class Thread(ProcessActor):
     def review_settings(self, sender: Sender) -> layers.Config:
         """Read the settings again, for the status. Raises Misuse if they are wrong."""
         config = self.config_for(sender)
-        self._upcoming = self.setup_from(config)
+        self._upcoming = Upcoming(config.settings, self.setup_from(config))
         return config
 
     def turn_config(self) -> layers.Config:
@@ -214,7 +214,7 @@ class Thread(ProcessActor):
         try:
             self._config = config = self.review_settings(prompt.sender)
             assert self._upcoming is not None
-            occasion = Occasion(self.kind, config, self._upcoming, self.state.ledger.prefix)
+            occasion = Occasion(self.kind, config, self._upcoming.setup, self.state.ledger.prefix)
             self.tools.new_turn()
             if catalogue.has_servers(config):
                 self.background(work, self.feed, fail)

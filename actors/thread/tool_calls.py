@@ -8,6 +8,7 @@ from byway.runtime.conversation import permissions
 from byway.runtime.conversation import signals as sig
 from byway.runtime.conversation.history import note
 from byway.runtime.conversation.values import Place
+from byway.runtime.mcp import catalogue
 from byway.runtime.protocol.internal import (
     CancelTools,
     PeerLost,
@@ -82,7 +83,8 @@ class ToolCalls:
     def _host_for(self, place: Place) -> Spawn:
         thread = self._thread
         if place == "mcp":
-            return Spawn("mcp-host", addresses.mcp_host(thread.session))
+            servers = catalogue.orders(thread.turn_config())  # In case it has to be started anew.
+            return Spawn("mcp-host", addresses.mcp_host(thread.session), servers)
         if place == "outside":
             return Spawn("tool-executor", addresses.executor(thread.session, UNCONFINED))
         if self._sandbox is None:

@@ -1,16 +1,25 @@
 """A thread's state, as frontends see it."""
 
 from byway.runtime import i18n
+from byway.runtime.config.schema import Settings
 from byway.runtime.conversation.state import State
 from byway.runtime.conversation.values import Setup
 from byway.runtime.protocol.replies import Queued, Status
+from byway.runtime.wire import Value
 
 SHOWN_CHARACTERS = 500  # The status is sent often, and a queued paste may be megabytes.
 
 
-def status_of(state: State, upcoming: Setup | None, storage_error: str) -> Status:
+class Upcoming(Value, frozen=True):
+    """The settings as last read, and what the next turn would run with."""
+
+    settings: Settings
+    setup: Setup
+
+
+def status_of(state: State, upcoming: Upcoming | None, storage_error: str) -> Status:
     ledger, turn = state.ledger, state.turn
-    setup = ledger.setup if turn or upcoming is None else upcoming
+    setup = ledger.setup if turn or upcoming is None else upcoming.setup
     return Status(
         name=ledger.name,
         cwd=setup.cwd or ledger.cwd,
@@ -21,6 +30,8 @@ def status_of(state: State, upcoming: Setup | None, storage_error: str) -> Statu
         sandbox=setup.rights.sandbox,
         approval_policy=setup.rights.approvals,
         locale=i18n.current(),
+        keymap=upcoming.settings.keymap if upcoming else "emacs",
+        keys=upcoming.settings.keys if upcoming else {},
         context=ledger.context,
         window=setup.window or ledger.window,
         tokens=state.tokens,

@@ -74,6 +74,7 @@ def test_a_turn_with_nobody_attached_becomes_interrupted(byway, model):
 
     byway.kill_daemon()
 
+    assert Frontend(byway, byway.session()["id"], watch=True).status().state == "interrupted"
     assert byway.session()["state"] == "interrupted"
     assert byway.ok("exec", "--continue", "two") == "ok"
     assert len(model.requests) == 2
