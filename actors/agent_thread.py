@@ -38,7 +38,7 @@ class AgentThread(Branch):
             raise Refusal(say("session.watching"))
 
     def feed(self, *inputs: sig.Input) -> None:
-        if any(isinstance(each, ev.ReplyFinished) for each in inputs):
+        if any(isinstance(each, ev.ReplyFinished | sig.Summarised) for each in inputs):
             inputs = (sig.Held("main", on=True), *inputs)
         super().feed(*inputs)
 

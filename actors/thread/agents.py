@@ -10,7 +10,7 @@ from byway.runtime.conversation import goals
 from byway.runtime.conversation import signals as sig
 from byway.runtime.conversation.history import note
 from byway.runtime.conversation.permissions import arguments_of
-from byway.runtime.conversation.values import Prompt, Usage
+from byway.runtime.conversation.values import Approval, Prompt, Usage
 from byway.runtime.i18n import say
 from byway.runtime.protocol import requests as req
 from byway.runtime.protocol.internal import (
@@ -34,7 +34,7 @@ class Agents:
     def __init__(self, main: "MainThread") -> None:
         self.running: dict[str, str] = {}  # The key of the call that each answers, by address.
         self._main = main
-        self._waiting: list[sig.RunCall] = []
+        self._waiting: dict[str, sig.RunCall] = {}  # For a free place, by address.
         self._answered: set[str] = set()
         main.tools.own_places["agent"] = self._start
         main.on(AgentReported, self._reported)
@@ -46,7 +46,10 @@ class Agents:
             self._give_leave(address)
 
     def stop(self, address: str) -> None:
-        self._main.send(address, req.Interrupt(address))
+        if order := self._waiting.pop(address, None):
+            self._refuse(order, note("agent_stopped"))
+        else:
+            self._main.send(address, req.Interrupt(address))
 
     def stop_all(self) -> None:
         self._waiting.clear()
@@ -62,18 +65,33 @@ class Agents:
 
     def _start(self, order: sig.RunCall) -> None:
         main, task = self._main, arguments_of(order.call).get("task")
+        address = addresses.agent(main.session, order.key)
         if not isinstance(task, str) or not task.strip():
-            error = note("broken_arguments", error="task must be a non-empty string")
-            main.feed(sig.Returned(order.key, sig.Result(error, ok=False)))
+            self._refuse(order, note("broken_arguments", error="task must be a non-empty string"))
+        elif order.recall and address in main.started.peers:
+            self._spawn(address, order, task)
+        elif goals.forbids_requests(main.state):
+            self._refuse(order, note("agent_stopped"))
+        elif len(self.running) >= MAX_AT_ONCE:
+            self._waiting[address] = order
             return
-        if len(self.running) >= MAX_AT_ONCE and not order.recall:
-            self._waiting.append(order)
-            return
+        else:
+            self._spawn(address, order, task)
+        self._start_next()
+
+    def _start_next(self) -> None:
+        if self._waiting and len(self.running) < MAX_AT_ONCE:
+            self._main.tools.run(self._waiting.pop(next(iter(self._waiting))))
+
+    def _refuse(self, order: sig.RunCall, reason: str) -> None:
+        self._main.feed(sig.Returned(order.key, sig.Result(reason, ok=False)))
+
+    def _spawn(self, address: str, order: sig.RunCall, task: str) -> None:
+        main = self._main
         review = order.call.name == "review"
         seed = main.seed("review" if review else "agent", main.state.ledger.sender)
         prompt = Prompt("task", task, seed.sender)
         seed = replace(seed, prompt=prompt, key=order.key, look_only=seed.look_only or review)
-        address = addresses.agent(main.session, order.key)
         self.running[address] = order.key
         main.send(addresses.HUB, Spawn("agent-thread", address, seed))
         self._give_leave(address, report=True)
@@ -87,16 +105,21 @@ class Agents:
             main.feed(ev.TokensCharged(agent, report.usage))
         if main.state.turn is None or agent not in self.running:
             return
-        shown = [approval for approval in main.state.turn.approvals if approval.thread == agent]
-        for approval in report.approvals:
-            if approval not in shown and approval.id not in self._answered:
-                main.feed(ev.ApprovalRequested(approval))
-        main.feed(*(sig.Decided(a.id, "deny") for a in shown if a not in report.approvals))
-        goal = main.state.ledger.goal
-        if goal and goals.is_active(main.state) and goals.is_spent(goal):
-            self.stop(agent)
+        self._show_approvals(agent, report.approvals)
+        if goals.forbids_requests(main.state):
+            for address in self.running:  # The others have leave for another request.
+                self.stop(address)
         else:
             self._give_leave(agent)
+
+    def _show_approvals(self, agent: str, pending: tuple[Approval, ...]) -> None:
+        """Make main's approvals for this agent the same as the agent's own."""
+        main, turn = self._main, self._main.state.turn
+        shown = [each for each in turn.approvals if each.thread == agent] if turn else []
+        for approval in pending:
+            if approval not in shown and approval.id not in self._answered:
+                main.feed(ev.ApprovalRequested(approval))
+        main.feed(*(sig.Decided(each.id, "deny") for each in shown if each not in pending))
 
     def _returned(self, returned: ToolReturned, agent: str) -> None:
         if addresses.is_agent(agent):
@@ -116,7 +139,7 @@ class Agents:
     def _finish(self, agent: str, key: str, result: sig.Result) -> None:
         main = self._main
         self.running.pop(agent, None)
+        self._show_approvals(agent, ())
         main.feed(sig.Returned(key, result))
         main.journal.after(lambda: main.send(addresses.HUB, Dismiss(agent)))
-        if self._waiting:
-            main.tools.run(self._waiting.pop(0))
+        self._start_next()

@@ -12,44 +12,57 @@ from byway.runtime.errors import Misuse, Refusal
 from byway.runtime.i18n import say
 from byway.runtime.protocol.replies import Done
 
-BUDGET_OPTION = re.compile(r"--budget(?:[=\s]+(\S*)|\Z)\s*")
-BUDGET_CHANGE = re.compile(r"budget\s+(-?\d\S*)\Z")
-TOKENS = re.compile(r"(\d{1,3}(?:[,_]\d{3})+|\d{1,15})([km]?)\Z", re.IGNORECASE)
+# A budget that was taken for part of the text would leave the goal without a limit.
+LEADING_BUDGET = re.compile(r"\A--budget(?:[=\s]+(\d{1,3}(?: \d{3})+\b|\S*)|\Z)\s*")
+TRAILING_BUDGET = re.compile(r"\s--budget[=\s]+(\d\S*)\Z")
+BUDGET_CHANGE = re.compile(r"budget(?:\s+(-?\d[\d ]*\S*))?\Z")
+TOKENS = re.compile(
+    r"(\d{1,3}(?:[,_ ]\d{3})+|\d{1,15}|\d{1,9}\.\d{1,2}(?=[km]))([km]?)\Z", re.IGNORECASE
+)
 MULTIPLIERS = {"": 1, "k": 1_000, "m": 1_000_000}
 
 
 def run(call: Invocation) -> Done:
     goal, word = call.state.ledger.goal, call.argument.lower()
-    if not word:
+    if word in ("", "status"):
         return Done(describe_goal(goal))
     budget = BUDGET_CHANGE.match(word)
     if not (budget or word in ("pause", "resume", "clear")):
-        return _pursue(call, _parse(call.argument))
+        return _pursue(call, parse(call.argument))
     if goal is None:
         raise Refusal(say("goal.none"))
     if word == "resume":
         if goals.is_spent(goal):
             raise Refusal(say("goal.spent"))
         return _pursue(call, replace(goal, state="active"))
+    if word == "clear":
+        call.record(GoalChanged(None))
+        return Done(say("goal.cleared"))
     if budget:
-        goal = replace(goal, budget=_tokens(budget[1]))
-    elif word == "pause" and goal.state == "active":
+        goal = replace(goal, budget=_tokens(budget[1] or ""))
+        if goal.state == "out_of_budget" and not goals.is_spent(goal):
+            goal = replace(goal, state="paused")
+    elif goal.state == "active":
         goal = replace(goal, state="paused")
-    call.record(GoalChanged(None if word == "clear" else goal))
-    return Done(say("goal.cleared") if word == "clear" else describe_goal(goal))
+    call.record(GoalChanged(goal))
+    hint = [say("goal.resume_hint")] if goal.state == "paused" else []
+    return Done("\n".join((describe_goal(goal), *hint)))
 
 
 def _pursue(call: Invocation, goal: Goal) -> Done:
-    if call.request.id not in call.state.ledger.accepted:
+    words, warnings = call.message(goal.text)
+    if words.id not in call.state.ledger.accepted:
+        # Only the first turn carries the files that the goal mentions.
+        first = goals.prompt(words.id, replace(goal, text=words.for_model), call.sender)
         call.record(GoalChanged(goal))
-        call.record(MessageQueued(goals.prompt(call.request.id, goal, call.sender)))
-    return Done(turn=call.request.id, goal=True)
+        call.record(MessageQueued(replace(first, text=goal.text, images=words.images)))
+    return Done(turn=words.id, goal=True, warnings=warnings)
 
 
-def _parse(argument: str) -> Goal:
-    option = BUDGET_OPTION.match(argument)
+def parse(argument: str) -> Goal:
+    option = LEADING_BUDGET.search(argument) or TRAILING_BUDGET.search(argument)
     budget = _tokens(option[1] or "") if option else None
-    text = argument[option.end() :] if option else argument
+    text = (argument[: option.start()] + argument[option.end() :] if option else argument).strip()
     if not text:
         raise Misuse(say("goal.usage"))
     return Goal(text, budget=budget)
@@ -57,7 +70,7 @@ def _parse(argument: str) -> Goal:
 
 def _tokens(text: str) -> int:
     match = TOKENS.match(text)
-    tokens = int(match[1].replace(",", "")) * MULTIPLIERS[match[2].lower()] if match else 0
-    if not tokens:
+    number = float(re.sub("[,_ ]", "", match[1])) if match else 0
+    if not (match and number):
         raise Misuse(say("goal.bad_budget", text=text))
-    return tokens
+    return round(number * MULTIPLIERS[match[2].lower()])

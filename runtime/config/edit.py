@@ -7,7 +7,7 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from byway.runtime import paths
-from byway.runtime.config import layers
+from byway.runtime.config import layers, spelling
 from byway.runtime.errors import Misuse, Refusal
 from byway.runtime.i18n import say
 
@@ -15,18 +15,26 @@ from byway.runtime.i18n import say
 def save(env: paths.Env, keys: tuple[str, ...], value: Any) -> None:
     """Set the value at a path of keys. None removes it."""
     path = os.path.realpath(layers.user_file(env))  # It may be a link into a dotfiles repository.
+    content = layers.read_bytes(path)
     try:
-        document = tomlkit.parse(layers.read_bytes(path).decode("utf-8-sig"))
+        document = tomlkit.parse(content.decode("utf-8-sig"))
     except (UnicodeDecodeError, TOMLKitError) as error:
         raise Misuse(say("config.invalid", source=path, error=error)) from None
     table: Any = document
-    for key in keys[:-1]:
-        table = table.setdefault(key, tomlkit.table(is_super_table=True))
-    if value is None:
-        table.pop(keys[-1], None)
-    else:
-        table[keys[-1]] = value
+    for depth, key in enumerate(keys, 1):
+        # The second key names a server or a provider, and such names keep their spelling.
+        same = (each for each in table if depth != 2 and spelling.plain(each) == key)
+        written = key if key in table else next(same, key)
+        if depth < len(keys):
+            table = table.setdefault(written, tomlkit.table(is_super_table=True))
+        elif value is None:
+            table.pop(written, None)
+        else:
+            table[written] = value
+    text = tomlkit.dumps(document)
+    if b"\r\n" in content:
+        text = text.replace("\r\n", "\n").replace("\n", "\r\n")
     try:
-        paths.write_private(path, tomlkit.dumps(document).encode())
+        paths.write_private(path, text.encode())
     except OSError as error:
         raise Refusal(say("config.unwritable", path=path, error=error.strerror)) from None

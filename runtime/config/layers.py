@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from byway.runtime import i18n, paths, shipped, workspace
-from byway.runtime.config import trust
+from byway.runtime.config import spelling, trust
 from byway.runtime.config.schema import Settings
 from byway.runtime.errors import Misuse
 from byway.runtime.i18n import say
@@ -65,9 +65,12 @@ def read_bytes(path: str) -> bytes:
 @lru_cache(maxsize=8)
 def _parse(path: str, content: bytes) -> Table:
     try:
-        return tomllib.loads(content.decode("utf-8-sig"))
-    except (UnicodeDecodeError, tomllib.TOMLDecodeError, RecursionError) as error:
+        table: Table = spelling.corrected(tomllib.loads(content.decode("utf-8-sig")))
+    except UnicodeDecodeError:
+        raise Misuse(say("config.invalid", source=path, error=say("config.not_utf8"))) from None
+    except (ValueError, RecursionError) as error:
         raise Misuse(say("config.invalid", source=path, error=error)) from None
+    return table
 
 
 def _merge(weaker: Table, stronger: Table) -> Table:

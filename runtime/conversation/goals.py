@@ -22,6 +22,32 @@ def is_spent(goal: Goal) -> bool:
     return goal.budget is not None and goal.spent >= goal.budget
 
 
+def is_served(state: State) -> bool:
+    """Whether the running turn works for the present goal, and not for none or an earlier one."""
+    turn, goal = state.turn, state.ledger.goal
+    if turn is None or goal is None or not turn.for_goal:
+        return False
+    return turn.prompt.kind != "goal" or turn.prompt.text == goal.text
+
+
+def forbids_requests(state: State) -> bool:
+    """Whether the running turn is the goal's own, and the goal has been stopped or is spent."""
+    turn, goal = state.turn, state.ledger.goal
+    if turn is None or turn.prompt.kind != "goal":
+        return False
+    return goal is None or not is_served(state) or goal.state == "paused" or is_spent(goal)
+
+
+def must_give_way(state: State) -> bool:
+    """Whether a goal's turn ends before its next request.
+
+    Such a turn can last for hours, so whatever the person sends meanwhile does not wait for it.
+    """
+    turn = state.turn
+    steered = turn is not None and turn.prompt.kind == "goal" and turn.step and state.ledger.queue
+    return forbids_requests(state) or bool(steered and is_active(state))
+
+
 def prompt(prompt_id: str, goal: Goal, sender: Sender) -> Prompt:
     return Prompt(prompt_id, goal.text, sender, "goal", note("goal_continue", goal=goal.text))
 
@@ -39,10 +65,12 @@ def fold(state: State, event: ev.Event) -> Ledger:
         same = ledger.goal and event.goal and event.goal.spent >= ledger.goal.spent > 0
         results = ledger.progress.results if same else ()
         return replace(ledger, goal=event.goal, progress=Progress(results))
-    if ledger.goal is None or not (is_active(state) or (state.turn and state.turn.for_goal)):
+    if ledger.goal is None:
         return ledger
-    if cost := _cost(ledger, event):
+    if is_served(state) and (cost := _cost(ledger, event)):
         return replace(ledger, goal=replace(ledger.goal, spent=ledger.goal.spent + cost))
+    if not is_active(state):
+        return ledger
     return replace(ledger, progress=_fold_progress(ledger.progress, event))
 
 

@@ -1,0 +1,1 @@
+"""Long-term memory: what earlier sessions in a project have taught."""
