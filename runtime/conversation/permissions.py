@@ -62,7 +62,8 @@ def judge(state: State, call: Call) -> Permit | str:
         return note("broken_arguments", error=error)
     if rights.look_only and (escalate or _changes_things_unconfined(tool)):
         return note("look_only")
-    if tool.effect == "write" and rights.sandbox == "read-only":
+    has_roots = rights.writable_roots and state.confinement == "bubblewrap"
+    if tool.effect == "write" and rights.sandbox == "read-only" and not has_roots:
         return note("read_only")
     permit = _permit(state, tool, rights, escalate)
     if permit.ask == "escalate" and rights.approvals == "never":
@@ -89,7 +90,8 @@ def _permit(state: State, tool: Tool, rights: Rights, escalate: bool) -> Permit:
         return Permit("outside", "escalate")
     if harmless or state.confinement == "bubblewrap":
         return Permit("sandbox", by_policy)
-    if state.confinement == "landlock" and rights.sandbox == "read-only":
+    # Landlock cannot keep .git safe in a writable workspace, so commands run read-only there,
+    # and a person stands in for the sandbox when something must be written.
+    if state.confinement == "landlock" and tool.effect == "command":
         return Permit("sandbox", by_policy)
-    # Landlock cannot keep .git safe in a writable workspace, so a person stands in for it.
     return Permit("outside", "no_sandbox")
