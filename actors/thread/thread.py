@@ -215,7 +215,7 @@ class Thread(ProcessActor):
             self._config = config = self.review_settings(prompt.sender)
             assert self._upcoming is not None
             occasion = Occasion(self.kind, config, self._upcoming.setup, self.state.ledger.prefix)
-            self.tools.new_turn()
+            self.tools.review_policy()
             if catalogue.has_servers(config):
                 self.background(work, self.feed, fail)
             else:

@@ -38,7 +38,7 @@ class ToolCalls:
         self._ready: list[sig.RunCall] = []
         self._out: dict[str, tuple[str, str]] = {}  # The host and the call's id, by key.
         self._hosts = set(thread.started.peers)
-        self._sandbox: Spawn | None = None
+        self._policy: policy.Policy | None = None
         thread.on(ToolPrinted, self._printed)
         thread.on(ToolReturned, self._returned)
         thread.on(PeerLost, self._lost)
@@ -71,43 +71,48 @@ class ToolCalls:
     def end_calls_of(self, owner: str, *, leftovers: bool) -> None:
         self._thread.send(addresses.tool_hosts(self._thread.session), CancelTools(owner, leftovers))
 
-    def new_turn(self) -> None:
-        self._sandbox = None
+    def review_policy(self) -> None:
+        """Look again at what the sandbox must guard, before the next confined call."""
+        self._policy = None
 
     def warm_up(self) -> None:
         """Start the sandbox while the model thinks, because it needs an interpreter of its own."""
         state = self._thread.state
         if state.confinement == "bubblewrap" and state.ledger.setup.rights.sandbox != "off":
-            self._ensure(self._host_for("sandbox"))
+            self._host_for("sandbox")
 
-    def _host_for(self, place: Place) -> Spawn:
-        thread = self._thread
+    def _host_for(self, place: Place) -> str:
+        """Return the address of the host for calls at this place, starting it if need be."""
+        thread, config = self._thread, self._thread.turn_config()
         if place == "mcp":
-            servers = catalogue.orders(thread.turn_config())  # In case it has to be started anew.
-            return Spawn("mcp-host", addresses.mcp_host(thread.session), servers)
+            address = addresses.mcp_host(thread.session)
+            return self._ensure(
+                address, lambda: Spawn("mcp-host", address, catalogue.orders(config))
+            )
         if place == "outside":
-            return Spawn("tool-executor", addresses.executor(thread.session, UNCONFINED))
-        if self._sandbox is None:
-            config = thread.turn_config()
-            rules = policy.policy_for(thread.session, thread.state.ledger.setup, config)
-            address = addresses.executor(thread.session, rules.digest)
-            self._sandbox = Spawn("tool-executor", address, rules, launch.launcher(rules, config))
-        return self._sandbox
+            address = addresses.executor(thread.session, UNCONFINED)
+            return self._ensure(address, lambda: Spawn("tool-executor", address))
+        setup = thread.state.ledger.setup
+        rules = self._policy = self._policy or policy.policy_for(thread.session, setup, config)
+        address = addresses.executor(thread.session, rules.digest)
+        return self._ensure(
+            address, lambda: Spawn("tool-executor", address, rules, launch.launcher(rules, config))
+        )
 
-    def _ensure(self, host: Spawn) -> None:
-        if host.address not in self._hosts:
-            self._hosts.add(host.address)
-            self._thread.send(addresses.HUB, host)
+    def _ensure(self, address: str, order: Callable[[], Spawn]) -> str:
+        if address not in self._hosts:
+            self._thread.send(addresses.HUB, order())
+            self._hosts.add(address)
+        return address
 
     def _send(self, order: sig.RunCall) -> None:
         thread, host = self._thread, self._host_for(order.place)
-        self._ensure(host)
         tool = permissions.find_tool(thread.state, order.call)
         seen = thread.history.seen if tool and tool.effect == "write" else {}
         env = policy.command_environment(thread.turn_config())
         cwd = thread.state.ledger.setup.cwd
-        self._out[order.key] = (host.address, order.call.id)
-        thread.send(host.address, RunTool(order.key, order.call, cwd, env, seen, order.recall))
+        self._out[order.key] = (host, order.call.id)
+        thread.send(host, RunTool(order.key, order.call, cwd, env, seen, order.recall))
 
     def _printed(self, printed: ToolPrinted, host: str) -> None:
         if (out := self._out.get(printed.key)) and out[0] == host:
@@ -117,12 +122,12 @@ class ToolCalls:
 
     def _returned(self, returned: ToolReturned, host: str) -> None:
         if (out := self._out.get(returned.key)) and out[0] == host:
+            if host.endswith(UNCONFINED):
+                self.review_policy()  # It may have made a repository, or a credentials folder.
             self._finish(returned.key, returned.result)
 
     def _lost(self, lost: PeerLost, _sender: str) -> None:
         self._hosts.discard(lost.address)
-        if self._sandbox and self._sandbox.address == lost.address:
-            self._sandbox = None
         for key in [key for key, (host, _) in self._out.items() if host == lost.address]:
             output = f"{note('unknown')}\n{self.outputs.get(key, '')}".strip()
             self._finish(key, sig.Result(output, ok=False))
