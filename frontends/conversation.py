@@ -84,6 +84,14 @@ class Conversation:
             raise Refusal(say("turn.declined"))
         return self.start(text, listener, confirmed=True)
 
+    def start_detached(self, text: str, listener: Listener, *, confirmed: bool = False) -> Turn:
+        """Start something that nobody will stay with, which a side cannot be."""
+        turn = self.start(text, listener, confirmed=confirmed)
+        if side := turn.reply().side:
+            with self._in_side(side, listener):
+                raise Misuse(say("cli.side_detached"))
+        return turn
+
     def submit(self, text: str, listener: Listener) -> Done:
         return self.start(text, listener).reply()
 

@@ -55,7 +55,13 @@ def _run(arguments: list[str]) -> int:
     from byway.runtime import rendezvous
 
     local = not any(word.partition("=")[0] in NO_LOCAL_DAEMON for word in arguments)
-    link = rendezvous.connect() if local and arguments[:1] in (["exec"], ["side"]) else None
+    bare = arguments in ([], ["--continue"])
+    needs_daemon = bare or (local and arguments[:1] in (["exec"], ["side"]))
+    link = rendezvous.connect() if needs_daemon else None
+    if bare:
+        from byway.frontends.terminal import early
+
+        early.begin()
     from byway.frontends.cli.parser import parse
 
     options = parse(arguments)

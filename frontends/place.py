@@ -8,6 +8,7 @@ from byway.frontends.client import Client
 from byway.runtime import rendezvous
 from byway.runtime.errors import Misuse
 from byway.runtime.i18n import say
+from byway.runtime.paths import Env
 
 
 class Place(Protocol):
@@ -18,7 +19,7 @@ class Place(Protocol):
 
     def connect(self) -> socket.socket: ...
 
-    def client(self, *, watch: bool = False) -> Client: ...
+    def client(self, *, watch: bool = False, env: Env | None = None) -> Client: ...
 
 
 class Here:
@@ -41,8 +42,8 @@ class Here:
         link, self._link = self._link, None
         return link or rendezvous.connect()
 
-    def client(self, *, watch: bool = False) -> Client:
-        return Client(self.connect(), watch=watch)
+    def client(self, *, watch: bool = False, env: Env | None = None) -> Client:
+        return Client(self.connect(), watch=watch, env=env)
 
 
 def place(host: str | None, folder: str | None, link: socket.socket | None = None) -> Place:

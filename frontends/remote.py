@@ -20,6 +20,7 @@ from byway.frontends.relay import Bridged, chunks, relay
 from byway.runtime import wire
 from byway.runtime.errors import Misuse, Refusal, refusal
 from byway.runtime.i18n import say
+from byway.runtime.paths import Env
 from byway.runtime.protocol.replies import Notice, Refused
 from byway.runtime.protocol.requests import PROTOCOL
 
@@ -61,8 +62,8 @@ class Host:
             self._spare = self.connect()
         return self._cwd
 
-    def client(self, *, watch: bool = False) -> Client:
-        """Return a client that sends no environment: the bridge fills in its own."""
+    def client(self, *, watch: bool = False, env: Env | None = None) -> Client:
+        """Return a client that sends no environment, not even `env`: the bridge gives its own."""
         link = self.connect()
         return Client(link, connect=self._redial, watch=watch, env={}, linger=LINGER_SECONDS)
 
@@ -152,8 +153,9 @@ def login_command(arguments: Sequence[str]) -> str:
     ssh alone reads no profile. While the profile runs, the real input and output are parked on
     descriptors 3 and 4, so that it can neither eat the one nor litter the other.
     """
-    byway = f'PATH="$PATH:$HOME/.local/bin"; exec {shlex.join(["byway", *arguments])} 3<&- 4>&-'
-    logged_in = f"exec {shlex.join(['sh', '-c', byway])} <&3 >&4"
+    byway = shlex.join(["byway", *arguments])
+    script = f'cd; PATH="$PATH:$HOME/.local/bin"; exec {byway} 3<&- 4>&-'
+    logged_in = f"exec {shlex.join(['sh', '-c', script])} <&3 >&4"
     return shlex.join(["sh", "-c", 'exec "$SHELL" -lc "$0" 3<&0 4>&1 </dev/null >&2', logged_in])
 
 
@@ -175,8 +177,10 @@ class _Link(socket.socket):
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
         try:
             with _starting(command), ours, theirs:
-                streams = {"stdin": theirs.fileno(), "stdout": theirs.fileno()}
-                self._ssh = subprocess.Popen(command, stderr=self._complaints, **streams)
+                end = theirs.fileno()
+                self._ssh = subprocess.Popen(
+                    command, stdin=end, stdout=end, stderr=self._complaints
+                )
                 super().__init__(fileno=ours.detach())
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)

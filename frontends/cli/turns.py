@@ -9,8 +9,6 @@ from byway.frontends.conversation import Attended, Conversation, Ending
 from byway.runtime.conversation.values import describe_goal
 from byway.runtime.errors import Misuse, Refusal
 from byway.runtime.i18n import say
-from byway.runtime.protocol.replies import Done
-from byway.runtime.protocol.requests import Detach
 
 SIDE_FLAGS = ("context", "parallel", "read_only")
 INTERRUPTED = 130
@@ -56,10 +54,7 @@ def _prompt(options: Options) -> str:
 
 def _detach(conversation: Conversation, text: str, *, is_new: bool, confirmed: bool) -> int:
     printer = Printer(conversation, as_json=False)
-    done = conversation.start(text, printer, confirmed=confirmed).reply()
-    if done.side:
-        conversation.client.call(Detach(done.side), Done)
-        raise Misuse(say("cli.side_detached"))
+    done = conversation.start_detached(text, printer, confirmed=confirmed).reply()
     printer.warning(done.text)
     if done.switch or done.turn or not is_new:  # Otherwise no session has come of it.
         printer.answer(done.switch or conversation.thread)

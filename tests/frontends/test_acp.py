@@ -1,0 +1,191 @@
+"""`byway acp`, with the real acpx and with a plain JSON-RPC editor that a test steers."""
+
+import itertools
+import json
+import subprocess
+import sys
+
+import pytest
+
+from benchmarks.scripted_model import Calls, Error, Gate, Shell, Text
+from tests.harness import messages, tool_results, until
+from tests.node import NODE_PATH, node_program
+
+MCP_SERVER = """
+import json, os, sys
+for line in sys.stdin:
+    request = json.loads(line)
+    result = {
+        "initialize": {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}},
+                       "serverInfo": {"name": "vault", "version": "1"}},
+        "tools/list": {"tools": [{"name": "length", "inputSchema": {"type": "object"}}]},
+        "tools/call": {"content": [{"type": "text", "text": f"{len(os.environ['PIN'])} digits"}]},
+    }.get(request.get("method"))
+    if "id" in request:
+        body = {"result": result} if result else {"error": {"code": -32601, "message": "no"}}
+        print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **body}), flush=True)
+"""
+
+
+def updates(received, kind):
+    found = (m["params"]["update"] for m in received if m.get("method") == "session/update")
+    return [update for update in found if update["sessionUpdate"] == kind]
+
+
+def said(received, kind="agent_message_chunk"):
+    return "".join(update["content"]["text"] for update in updates(received, kind))
+
+
+class Editor:
+    def __init__(self, byway):
+        self.process = byway.start("acp", stdin=subprocess.PIPE)
+        self.folder, self.received, self._ids = str(byway.project), [], itertools.count(1)
+        self.call("initialize", protocolVersion=1)
+
+    def send(self, **message):
+        print(json.dumps({"jsonrpc": "2.0", **message}), file=self.process.stdin, flush=True)
+
+    def post(self, method, **params):
+        self.send(id=(number := next(self._ids)), method=method, params=params)
+        return number
+
+    def wait(self, condition):
+        while not (found := condition(self.received)):
+            self.received.append(json.loads(self.process.stdout.readline()))
+        return found
+
+    def response(self, number):
+        def find(received):
+            return [m for m in received if m.get("id") == number and "method" not in m]
+
+        found = self.wait(find)[0]
+        return found.get("result", found.get("error"))
+
+    def call(self, method, **params):
+        return self.response(self.post(method, **params))
+
+    def new(self, servers=()):
+        self.session = self.call("session/new", cwd=self.folder, mcpServers=servers)["sessionId"]
+
+    def start(self, text, *blocks):
+        prompt = [{"type": "text", "text": text}, *blocks]
+        return self.post("session/prompt", sessionId=self.session, prompt=prompt)
+
+    def prompt(self, text, *blocks):
+        self.received.clear()
+        return self.response(self.start(text, *blocks))
+
+    def request(self, method):
+        return self.wait(lambda received: [m for m in received if m.get("method") == method])[0]
+
+
+@pytest.fixture
+def editor(byway):
+    editor = Editor(byway)
+    yield editor
+    assert byway.finish(editor.process).returncode == 0
+
+
+def test_prompts_commands_sides_modes_and_errors(byway, model, editor):
+    (byway.project / "my notes.txt").write_text("buy milk\n")
+    model.steps += [Text("Hello there.", deltas=3), Text("aside"), Error(400)]
+    editor.new()
+    commands = editor.wait(lambda received: updates(received, "available_commands_update"))
+    names = {command["name"] for command in commands[0]["availableCommands"]}
+    assert ({"side", "goal", "diff"} - names, names & {"quit", "copy"}) == (set(), set())
+
+    link = {"type": "resource_link", "name": "n", "uri": (byway.project / "my notes.txt").as_uri()}
+    assert editor.prompt("see", link) == {"stopReason": "end_turn"}
+    assert (said(editor.received), said(editor.received, "user_message_chunk")) == (
+        "Hello there.",
+        "",
+    )
+    assert "buy milk" in messages(model.wait(0))[0][1]
+
+    assert editor.prompt("/side why?") == {"stopReason": "end_turn"}
+    assert (said(editor.received), messages(model.wait(1))) == ("aside", [("user", "why?")])
+    assert byway.session()["side"] is False
+
+    assert "scripted error" in editor.prompt("fail")["message"]
+    assert (
+        "not image"
+        in editor.prompt("", {"type": "image", "data": "", "mimeType": "image/png"})["message"]
+    )
+    editor.call("session/set_mode", sessionId=editor.session, modeId="plan")
+    mode = editor.wait(lambda received: updates(received, "current_mode_update"))
+    assert mode[0]["currentModeId"] == "plan"
+
+    byway.ok("daemon", "stop")
+    until(lambda: editor.prompt("/status") == {"stopReason": "end_turn"})
+    assert "local/scripted" in said(editor.received)
+
+
+def test_cancel_then_load_replays_everything_before_it_answers(byway, model, editor):
+    model.steps += [Shell("echo found"), Gate(Text("half done", deltas=2), before=1)]
+    editor.new()
+    running = editor.start("go")
+    editor.wait(said)
+
+    editor.send(method="session/cancel", params={"sessionId": editor.session})
+
+    assert editor.response(running) == {"stopReason": "cancelled"}
+    assert byway.session()["state"] == "interrupted"
+    listed = editor.call("session/list", cwd=editor.folder)["sessions"]
+    assert [(s["sessionId"], s["title"]) for s in listed] == [(editor.session, "go")]
+    editor.call("session/close", sessionId=editor.session)
+    editor.received.clear()
+    place = {"cwd": editor.folder, "mcpServers": []}
+    assert "modes" in editor.call("session/load", sessionId=editor.session, **place)
+    assert (said(editor.received, "user_message_chunk"), said(editor.received)) == ("go", "half")
+    finished = updates(editor.received, "tool_call_update")[-1]
+    assert finished["status"] == "completed"
+    assert "found" in finished["content"][0]["content"]["text"]
+    for unknown in ("0123456789ab", "../x"):
+        assert editor.call("session/load", sessionId=unknown, **place)["code"] == -32002
+
+
+def test_a_question_is_withdrawn_when_another_frontend_answers(byway, model, editor):
+    byway.configure('approvals = "always"')
+    model.steps += [Shell("echo ran"), Text("done")]
+    editor.new()
+    running = editor.start("go")
+    question = editor.request("session/request_permission")
+
+    byway.ok("approve", editor.session)
+
+    assert editor.response(running) == {"stopReason": "end_turn"}
+    assert editor.request("$/cancel_request")["params"] == {"requestId": question["id"]}
+    announced = updates(editor.received, "tool_call")[0]["toolCallId"]
+    assert question["params"]["toolCall"]["toolCallId"] == announced
+
+
+def test_the_editors_mcp_servers_work_and_their_secrets_stay_off_the_disk(byway, model, editor):
+    model.steps += [Calls(("vault__length", {})), Shell("env"), Text("done")]
+    secret = [{"name": "PIN", "value": "8675309"}]
+    editor.new(
+        [{"name": "vault", "command": sys.executable, "args": ["-c", MCP_SERVER], "env": secret}]
+    )
+
+    assert editor.prompt("go") == {"stopReason": "end_turn"}
+
+    assert "7 digits" in tool_results(model.wait(2))[0]
+    assert "8675309" not in byway.rollout(editor.session).read_text()
+
+
+def acpx(byway, *arguments):
+    node, script = node_program("acpx")
+    options = ("--agent", "byway acp", "--format", "json", "--timeout", "60")
+    env = {"PATH": f"{NODE_PATH}:{byway.env['PATH']}"}
+    return byway.start(script, *options, *arguments, program=node, env=env)
+
+
+def test_acpx_can_deny_a_call(byway, model):
+    byway.configure('approvals = "always"')
+    model.steps += [Shell("touch denied"), Text("I could not.")]
+
+    done = byway.finish(acpx(byway, "--deny-all", "exec", "go"))
+
+    received = [json.loads(line) for line in done.stdout.splitlines()]
+    assert said(received) == "I could not."
+    assert updates(received, "tool_call_update")[-1]["status"] == "failed"
+    assert not (byway.project / "denied").exists()
