@@ -1,0 +1,1 @@
+"""The terminal interface. docs/terminal.md describes it, and how its parts fit together."""

@@ -1,0 +1,127 @@
+"""Markdown and code, through rich and pygments. It is imported when an answer first needs it."""
+
+from functools import lru_cache
+from typing import ClassVar
+
+from markdown_it import MarkdownIt
+from pygments.lexer import Lexer
+from pygments.lexers import get_lexer_by_name
+from pygments.token import Comment, Generic, Keyword, Name, Number, Operator, String, _TokenType
+from pygments.util import ClassNotFound
+from rich import markdown
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.table import Table
+from rich.text import Text
+
+from byway.frontends.terminal import ink
+from byway.frontends.terminal.ink import Rows
+from byway.frontends.text import printable
+
+MAX_CONTEXT_LINES = 30
+MAX_HIGHLIGHTED_LINE = 1000
+TOKEN_STYLES = {
+    Comment: "dim italic",
+    Comment.Preproc: "magenta",
+    Comment.PreprocFile: "green",
+    Keyword: "magenta",
+    Keyword.Type: "cyan",
+    Operator.Word: "magenta",
+    String: "green",
+    Number: "yellow",
+    Name.Builtin: "cyan",
+    Name.Class: "bold",
+    Name.Function: "bold",
+    Name.Decorator: "yellow",
+    Name.Tag: "cyan",
+    Generic.Inserted: "green",
+    Generic.Deleted: "red",
+    Generic.Heading: "bold",
+    Generic.Subheading: "cyan",
+}
+
+# With HTML on, the <T> of Vec<T> would vanish. So would a line that defines a link.
+_parser = MarkdownIt(options_update={"html": False}).enable(["strikethrough", "table"])
+_parser.disable("reference")
+
+
+class _Heading(markdown.Heading):
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        yield self.text
+
+
+class _CodeBlock(markdown.CodeBlock):
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        yield Text(self.text.plain.rstrip(), overflow="fold")
+
+
+class _Table(markdown.TableElement):
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        for table in super().__rich_console__(console, options):
+            if isinstance(table, Table):
+                table.show_edge = False
+                for column in table.columns:
+                    column.overflow = "fold"  # A narrow screen must not cut a cell's text off.
+            yield table
+
+
+class _Markdown(markdown.Markdown):
+    elements: ClassVar = markdown.Markdown.elements | {
+        "heading_open": _Heading,
+        "fence": _CodeBlock,
+        "code_block": _CodeBlock,
+        "table_open": _Table,
+    }
+
+
+_document = _Markdown("", hyperlinks=False)  # Making one builds a parser, which costs more.
+
+
+@lru_cache(maxsize=8)
+def prose(text: str, width: int) -> Rows:
+    _document.parsed = _parser.parse(printable(text))
+    for block in _document.parsed:
+        for token in block.children or ():
+            if token.type == "softbreak":
+                token.type = "hardbreak"  # A model that breaks a line means it.
+    rows = ink.render(_document, width)
+    filled = [index for index, row in enumerate(rows) if row]
+    return rows[filled[0] : filled[-1] + 1] if filled else ink.wrap(text, width)
+
+
+@lru_cache(maxsize=64)
+def _lexer(language: str) -> Lexer | None:
+    try:
+        return get_lexer_by_name(language, stripnl=False, startinline=True) if language else None
+    except ClassNotFound:
+        return None
+
+
+@lru_cache(maxsize=512)
+def _style(token: _TokenType) -> str:
+    return TOKEN_STYLES.get(token) or (_style(token.parent) if token.parent else "")
+
+
+def code(line: str, language: str, context: str, width: int) -> tuple[Rows, str]:
+    """Highlight one line. `context` is the string or comment that is open above it.
+
+    Returns the rows, and the context for the next line.
+    """
+    line = printable(line).expandtabs(ink.TAB)
+    lexer = _lexer(language)
+    if lexer is None or len(line) > MAX_HIGHLIGHTED_LINE:
+        return ink.chop(line, width), ""
+    source = f"{context}{line}\n"
+    spans, end, token = [], -len(context), Generic
+    for token, text in lexer.get_tokens(source):
+        start, end = max(end, 0), end + len(text)
+        if end > 0:
+            spans.append((start, end, _style(token)))
+    rows, offset = [], 0
+    for row in ink.chop(line, width):
+        parts = ((row[max(a - offset, 0) : max(b - offset, 0)], style) for a, b, style in spans)
+        rows.append("".join(ink.tint(part, style) for part, style in parts))
+        offset += len(row)
+    if token not in String and token not in Comment.Multiline:
+        return rows, ""
+    # The line that opened it is what matters, so the middle of a long one can go.
+    return rows, source if source.count("\n") <= MAX_CONTEXT_LINES else context

@@ -1,0 +1,112 @@
+"""A real terminal for tests: a tmux server of its own, with one window."""
+
+import os
+import shlex
+import subprocess
+import tempfile
+
+from tests.harness import BYWAY, until
+
+READY = "Byway 0."  # The banner. The session is attached once it shows.
+SIDE_LINE = "Side from main thread"
+EXITED = "[exit "
+
+
+class Terminal:
+    """`Terminal(byway, "--continue")` runs Byway there. With `command`, it runs that instead."""
+
+    def __init__(self, byway, *arguments, command=None, env=None, size=(100, 30), wait=READY):
+        self._socket = tempfile.mktemp(prefix="tmux-", dir=byway.root)
+        self._env = byway.env | {"SHELL": "/bin/sh"} | (env or {})
+        self._pid_file = self._socket + ".pid"
+        program = shlex.join(["sh", "-c", 'echo $$ >"$0"; exec "$@"', self._pid_file, BYWAY])
+        command = command or f'{program} {shlex.join(arguments)}; echo "{EXITED}$?]"; exec sh'
+        options = "set -g status off; set -g history-limit 50000; set -g escape-time 0"
+        self.tmux(
+            *options.replace(";", " ;").split(),
+            *(";", "new-session", "-d", "-x", size[0], "-y", size[1], "-c", byway.project, command),
+        )
+        if wait:
+            self.wait_for(wait)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.close()
+
+    def tmux(self, *arguments, data=None, check=True):
+        command = ["tmux", "-u", "-f", os.devnull, "-S", self._socket, *map(str, arguments)]
+        done = subprocess.run(command, env=self._env, input=data, capture_output=True, check=False)
+        assert done.returncode == 0 or not check, done.stderr
+        return done.stdout.decode()
+
+    def close(self):
+        self.tmux("kill-server", check=False)
+
+    @property
+    def pid(self):
+        with open(self._pid_file) as file:
+            return int(file.read())
+
+    def type(self, text):
+        """Send text, or any bytes, exactly as given."""
+        self.paste(text, bracketed=False, flags="-r")
+
+    def press(self, *keys):
+        """Press keys by tmux's names: Enter, Escape, Up, C-c, M-Up, PPage."""
+        self.tmux("send-keys", *keys)
+
+    def send(self, line):
+        """Type a line, see it echoed, and press Enter."""
+        self.type(line)
+        until(lambda: self.draft().endswith(line.rstrip()[-12:]), self._failure(line))
+        self.press("Enter")
+
+    def paste(self, text, *, bracketed=True, flags=""):
+        options = [flag for flag in ("-p" * bracketed, flags) if flag]
+        self.tmux("load-buffer", "-", ";", "paste-buffer", "-d", *options, data=text.encode())
+
+    def resize(self, columns, rows):
+        self.tmux("resize-window", "-x", columns, "-y", rows)
+
+    def screen(self, *, colour=False):
+        return self.tmux("capture-pane", "-p", *["-e"] * colour).rstrip("\n")
+
+    def scrollback(self, *, colour=False):
+        """Return all that has scrolled off, followed by the screen."""
+        return self.tmux("capture-pane", "-p", "-S", "-", *["-e"] * colour).rstrip("\n")
+
+    def value(self, name):
+        """Return one of tmux's facts about the window, such as alternate_on."""
+        return self.tmux("display-message", "-p", f"#{{{name}}}").strip()
+
+    def draft(self):
+        """Return the input's row, up to the cursor and without its mark."""
+        shown = self.tmux(
+            "display-message", "-p", "#{cursor_y} #{cursor_x}", ";", "capture-pane", "-p"
+        )
+        place, *rows = shown.split("\n")
+        row, column = map(int, place.split())
+        return rows[row][2:].rstrip() if column > 2 else ""
+
+    def wait_for(self, *texts):
+        """Wait until the screen shows all of the texts, and return it."""
+        return self.wait_until(lambda screen: all(text in screen for text in texts), texts)
+
+    def wait_for_no(self, text):
+        return self.wait_until(lambda screen: text not in screen, f"no {text}")
+
+    def wait_for_draft(self, text):
+        until(lambda: self.draft() == text, self._failure(f"the draft {text!r}"))
+
+    def wait_until(self, test, what="a screen"):
+        def look():
+            screen = self.screen()
+            assert "Traceback" not in screen, self.scrollback()
+            return [screen] if test(screen) else None
+
+        return until(look, self._failure(what))[0]
+
+    def _failure(self, what):
+        return lambda: f"{what} on this screen:\n{self.screen()}"
