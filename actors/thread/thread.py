@@ -214,7 +214,8 @@ class Thread(ProcessActor):
         try:
             self._config = config = self.review_settings(prompt.sender)
             assert self._upcoming is not None
-            occasion = Occasion(self.kind, config, self._upcoming.setup, self.state.ledger.prefix)
+            setup, earlier = self._upcoming.setup, self.state.ledger.prefix
+            occasion = Occasion(self.kind, config, setup, earlier, prompt.text)
             self.tools.review_policy()
             if catalogue.has_servers(config):
                 self.background(work, self.feed, fail)

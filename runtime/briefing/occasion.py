@@ -12,3 +12,4 @@ class Occasion(Value, frozen=True):
     config: Config
     setup: Setup
     earlier: Prefix  # Empty in a new conversation.
+    request: str = ""  # What the person typed.

@@ -103,6 +103,9 @@ def strike(byway, onlooker, chance, seen):
         time.sleep(chance.uniform(0, 0.2))
         pids = [doomed.pid] * (doomed.poll() is None)
     else:
+        if victim == "side-thread":  # There is seldom one by chance.
+            byway.start("side", "--session", onlooker.session, f"aside{chance.random()}")
+            time.sleep(chance.uniform(0.05, 0.2))
         daemon = onlooker.client.call(req.DescribeDaemon(), DaemonDescribed)
         roles = [("hub", daemon.pid), *((actor.role, actor.pid) for actor in daemon.actors)]
         seen.update(pid for _, pid in roles)
