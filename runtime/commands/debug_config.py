@@ -52,7 +52,8 @@ def _leaves(table: Table, path: Key = ()) -> Iterator[tuple[Key, Any]]:
 
 def _without_secrets(key: Key, value: Any, config: layers.Config) -> Any:
     inner = key[2:]  # What follows the name of a provider or a server.
-    if inner and (SECRET_KEY.search(inner[-1]) or inner[0].endswith(SECRET_TABLES)):
+    in_secret_table = len(inner) > 1 and inner[0].endswith(SECRET_TABLES)
+    if in_secret_table or (inner and SECRET_KEY.search(inner[-1])):
         return secrets.HIDDEN
     if isinstance(value, list | tuple):
         # In a command line, a secret follows the option that names it.

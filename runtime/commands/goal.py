@@ -8,6 +8,7 @@ from byway.runtime.commands.invocation import Invocation
 from byway.runtime.conversation import goals
 from byway.runtime.conversation.events import GoalChanged, MessageQueued
 from byway.runtime.conversation.values import Goal, describe_goal
+from byway.runtime.embedded.models import is_small
 from byway.runtime.errors import Misuse, Refusal
 from byway.runtime.i18n import say
 from byway.runtime.protocol.replies import Done
@@ -56,6 +57,8 @@ def _pursue(call: Invocation, goal: Goal) -> Done:
         first = goals.prompt(words.id, replace(goal, text=words.for_model), call.sender)
         call.record(GoalChanged(goal))
         call.record(MessageQueued(replace(first, text=goal.text, images=words.images)))
+    if is_small(call.status.model):
+        warnings += (say("goal.small_model"),)
     return Done(turn=words.id, goal=True, warnings=warnings)
 
 

@@ -1,6 +1,7 @@
 """Reading the configuration. It is read for every turn, so a change needs no restart."""
 
 import os
+import re
 import tomllib
 from collections.abc import Mapping
 from functools import lru_cache, reduce
@@ -16,6 +17,7 @@ from byway.runtime.i18n import say
 from byway.runtime.wire import Value
 
 Table = Mapping[str, Any]
+UNNAMED_ENTRY = r"`(\w+)\[\.\.\.\]"  # How msgspec points at one provider or server.
 
 
 class Config(Value, frozen=True):
@@ -82,10 +84,22 @@ def _merge(weaker: Table, stronger: Table) -> Table:
 
 
 def _validate(layers: dict[str, Table]) -> Settings:
+    merged = reduce(_merge, layers.values())
     try:
-        return msgspec.convert(reduce(_merge, layers.values()), Settings)
+        return msgspec.convert(merged, Settings)
     except msgspec.ValidationError as error:
         *weaker, source = layers
         _validate({name: layers[name] for name in weaker})  # Blame the first layer at fault.
         reason = str(error).replace("`$.", "`")
+        if found := re.search(UNNAMED_ENTRY, reason):
+            reason = reason.replace("[...]", f".{_entry_at_fault(merged, found[1])}", 1)
         raise Misuse(say("config.invalid", source=source, error=reason)) from None
+
+
+def _entry_at_fault(merged: Table, table: str) -> str:
+    for name, entry in merged[table].items():
+        try:
+            msgspec.convert({name: entry}, Settings.__annotations__[table])
+        except msgspec.ValidationError:
+            return str(name)
+    return "*"

@@ -60,5 +60,5 @@ def _hint(name: str, fields: dict[str, Any]) -> str:
 
     if name in Settings.__struct_fields__:  # It was added at the end of the file.
         return say("config.belongs_on_top", key=name)
-    close = difflib.get_close_matches(name, fields, n=1)
-    return say("config.did_you_mean", key=close[0]) if close else ""
+    close = difflib.get_close_matches(name, fields, n=2, cutoff=0.75)
+    return say("config.did_you_mean", keys=", ".join(close)) if close else ""

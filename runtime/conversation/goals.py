@@ -11,6 +11,8 @@ from byway.runtime.conversation.state import Ledger, Progress, State
 from byway.runtime.conversation.values import Goal, GoalState, Prompt, Sender, Usage
 
 MAX_IDLE_TURNS = 3
+MAX_STEPS = 50  # Replies in one turn.
+MAX_IDLE_STEPS = 8  # In a turn that has had no new result.
 REMEMBERED_RESULTS = 2048
 
 
@@ -41,11 +43,14 @@ def forbids_requests(state: State) -> bool:
 def must_give_way(state: State) -> bool:
     """Whether a goal's turn ends before its next request.
 
-    Such a turn can last for hours, so whatever the person sends meanwhile does not wait for it.
+    Left alone it could last for hours. But a message waits for a turn's end, and so does the
+    verdict on its progress, because only then are changed files counted.
     """
-    turn = state.turn
-    steered = turn is not None and turn.prompt.kind == "goal" and turn.step and state.ledger.queue
-    return forbids_requests(state) or bool(steered and is_active(state))
+    turn, ledger = state.turn, state.ledger
+    if turn is None or turn.prompt.kind != "goal":
+        return False
+    limit = 1 if ledger.queue else MAX_IDLE_STEPS if ledger.progress.idle_turns else MAX_STEPS
+    return forbids_requests(state) or (is_active(state) and turn.step >= limit)
 
 
 def prompt(prompt_id: str, goal: Goal, sender: Sender) -> Prompt:
