@@ -1,5 +1,9 @@
-"""A project's own configuration counts only once the person has accepted its exact content."""
+"""A file that the model could have written counts only once the person has accepted its content.
 
+Each path has one stamp, so accepting a new version also withdraws the old one.
+"""
+
+import contextlib
 import os
 
 from byway.runtime import paths
@@ -7,19 +11,28 @@ from byway.runtime import paths
 PROJECT_FILES = (".byway/config.toml", ".mcp.json")
 
 
-def _stamp(path: str, content: bytes) -> str:
+def digest(content: bytes) -> str:
     import hashlib  # Most projects have no such file.
 
-    digest = hashlib.sha256(os.fsencode(os.path.abspath(path)) + b"\0" + content).hexdigest()
-    return os.path.join(paths.data_dir(), "trusted", digest)
+    return hashlib.sha256(content).hexdigest()
+
+
+def _stamp(path: str) -> str:
+    return os.path.join(paths.data_dir(), "trusted", digest(os.fsencode(os.path.abspath(path))))
 
 
 def is_accepted(path: str, content: bytes) -> bool:
-    return os.path.exists(_stamp(path, content))
+    try:
+        with open(_stamp(path), "rb") as stamp:
+            return stamp.read() == digest(content).encode()
+    except OSError:
+        return False
 
 
 def accept(path: str, content: bytes) -> None:
-    stamp = _stamp(path, content)
-    paths.make_private(os.path.dirname(stamp))
-    with open(stamp, "wb") as file:
-        file.write(os.fsencode(path))
+    paths.write_private(_stamp(path), digest(content).encode())
+
+
+def withdraw(path: str) -> None:
+    with contextlib.suppress(FileNotFoundError):
+        os.unlink(_stamp(path))
