@@ -7,6 +7,25 @@ import msgspec
 from byway.runtime.i18n import Locale
 
 Count = Annotated[int, msgspec.Meta(ge=0)]
+ApiName = Literal["chat", "responses", "messages"]  # Each is a module in runtime/providers/.
+Quirk = Literal[
+    "alternating_roles",
+    "always_reasoning",
+    "cache_key",
+    "claude_caching",
+    "max_completion_tokens",
+    "nested_effort",
+    "no_cache_control",
+    "no_images",
+    "no_reasoning",
+    "no_stream_options",
+    "no_summaries",
+    "no_user_after_tool",
+    "short_ids",
+    "short_replies",
+    "thinking_budget",
+    "thought_signatures",
+]
 
 
 class Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -14,12 +33,20 @@ class Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Provider(Table, frozen=True):
-    """A model server."""
+    """A model server. docs/models.md explains each setting."""
 
     base_url: str
-    api: Literal["chat", "responses", "messages"] = "chat"
+    api: ApiName = "chat"
     api_key_env: str = ""
+    base_url_env: str = ""
     context_window: Count = 0
+    max_output_tokens: Count = 0
+    stall_seconds: Annotated[float, msgspec.Meta(gt=0, le=86_400)] = 300.0
+    effort: str = ""
+    models: dict[str, Count] = {}  # With their windows. The first is the default.
+    window_from: Literal["list", "entry", "ollama", "lmstudio", "nowhere"] = "list"
+    quirks: tuple[Quirk, ...] = ()
+    body: dict[str, Any] = {}
 
 
 class Side(Table, frozen=True):
