@@ -20,7 +20,8 @@ from byway.runtime import paths, workspace
 from byway.runtime.config.layers import Config
 from byway.runtime.errors import Misuse, Refusal
 from byway.runtime.i18n import say
-from byway.runtime.sandbox import policy
+from byway.runtime.sandbox.places import hidden_paths, real_path
+from byway.runtime.sandbox.programs import find_program
 from byway.runtime.wire import Value
 
 PATIENCE_SECONDS = 60.0
@@ -78,8 +79,8 @@ class Git(Value, frozen=True):
         except OSError as error:
             raise Refusal(say("git.failed", error=error)) from None
         if done.returncode and check:
-            error = done.stderr.decode(errors="replace").strip()[-500:]
-            raise Refusal(say("git.failed", error=error or done.returncode))
+            complaint = done.stderr.decode(errors="replace").strip()[:500]
+            raise Refusal(say("git.failed", error=complaint or done.returncode))
         return b"" if done.returncode else done.stdout or b""
 
     def line(self, *arguments: str, feed: bytes = b"", check: bool = True) -> str:
@@ -117,14 +118,14 @@ class Git(Value, frozen=True):
         return path and os.path.join(self.root, path)
 
 
+def find(config: Config) -> str | None:
+    """Return the path of a git that the model cannot have written."""
+    roots = [real_path(root, config.cwd, config.env) for root in config.settings.writable_roots]
+    return find_program("git", config.env, config.cwd, roots)
+
+
 def program(config: Config) -> str:
-    """Return the path of a git that the model cannot have written. Raises Refusal."""
-    folders = config.env.get("PATH", os.defpath).split(os.pathsep)
-    inside = os.path.join(os.path.realpath(config.cwd), "")
-    safe = [
-        f for f in folders if os.path.isabs(f) and not f"{os.path.realpath(f)}/".startswith(inside)
-    ]
-    if not (found := shutil.which("git", path=os.pathsep.join(safe))):
+    if not (found := find(config)):
         raise Refusal(say("git.missing"))
     return found
 
@@ -150,6 +151,12 @@ def at(program: str, root: str, env: paths.Env) -> Git:
     )
 
 
+def hidden_below(root: str, env: paths.Env) -> tuple[str, ...]:
+    """Return what no tool may read under `root`, as relative names that end in a slash."""
+    top = os.path.join(root, "")
+    return tuple(f"{path[len(top) :]}/" for path in hidden_paths(env) if path.startswith(top))
+
+
 def records(names: Iterable[str]) -> bytes:
     """Join lines for a command that was given -z."""
     return b"".join(os.fsencode(name) + b"\0" for name in names)
@@ -168,7 +175,7 @@ class Repository:
     def __init__(self, config: Config) -> None:
         self.root = workspace.root(os.path.realpath(config.cwd))
         self._git = at(program(config), self.root, config.env)
-        self._hidden = policy.hidden_paths(config.env)
+        self._hidden = hidden_below(self.root, config.env)
         self._objects = self._git.own_file("objects")
         if not self._objects:
             raise Refusal(say("git.no_repository", folder=config.cwd))
@@ -239,10 +246,9 @@ class Repository:
         """Enter them as empty files: git then sees that they differ, and nothing is stored."""
         empty = git.line("hash-object", "-w", "--stdin")
         added, nested, large = [], [], []
-        hidden = tuple(os.path.join(path, "") for path in self._hidden)
         for name in git.names("ls-files", "-z", "--others", "--exclude-standard"):
             path = os.path.join(self.root, name)
-            if os.path.join(path, "").startswith(hidden):
+            if f"{name}/".startswith(self._hidden):
                 continue
             with contextlib.suppress(OSError):
                 if name.endswith("/"):

@@ -1,0 +1,116 @@
+"""Reading the files that a message mentions. The thread's actor waits, so all of it is bounded."""
+
+import contextlib
+import os
+import stat
+import unicodedata
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from msgspec.structs import replace
+
+from byway.runtime.briefing.mentions import Expanded, Mention, Reference
+from byway.runtime.config.layers import Config
+from byway.runtime.conversation.history import note
+from byway.runtime.conversation.signals import Result
+from byway.runtime.conversation.values import Image
+from byway.runtime.errors import Refusal
+from byway.runtime.i18n import say
+from byway.runtime.sandbox.places import real_path
+from byway.runtime.sandbox.policy import is_hidden
+from byway.runtime.tools import read_file
+from byway.runtime.tools.context import ToolError, words
+
+MAX_MENTIONS = 500  # A pasted log may hold any number.
+MAX_FILES = 50
+MAX_FILE_MIB = 8
+MAX_CHARACTERS = 200_000
+MAX_IMAGES = 8
+MAX_WARNINGS = 10
+OPEN_FILES = "/proc/self/fd"
+
+
+def attach(text: str, mentions: Iterable[Mention], config: Config) -> Expanded:
+    references: dict[Reference, None] = {}
+    warnings = []
+    for mention in islice(mentions, MAX_MENTIONS):
+        if reference := _meant(mention, config):
+            references[reference] = None
+        elif mention.sure:
+            warnings.append(say("mention.missing", name=mention.readings[-1].name))
+    parts: list[str] = []
+    images: list[Image] = []
+    for number, reference in enumerate(references):
+        name = reference.name
+        try:
+            if number >= MAX_FILES or sum(map(len, parts)) >= MAX_CHARACTERS:
+                raise Refusal(say("mention.full", name=name))
+            result = _read(reference, config)
+            if len(images) + len(result.images) > MAX_IMAGES:
+                raise Refusal(say("mention.full", name=name))
+        except Refusal as refusal:
+            warnings.append(str(refusal))
+            continue
+        label = f"{name}:{reference.first}-{reference.last}" if reference.first else name
+        parts.append(note("attachment", path=label, text=result.output.removesuffix("\n")))
+        images += result.images
+        if last := _cut_at(reference, result.output):
+            warnings.append(say("mention.cut", name=name, line=last))
+    shown = tuple(dict.fromkeys(warnings))[:MAX_WARNINGS]
+    return Expanded("\n\n".join((text, *parts)) if parts else "", tuple(images), shown)
+
+
+def _meant(mention: Mention, config: Config) -> Reference | None:
+    for reading in mention.readings:
+        # A keyboard and a file system may spell the same accented letter differently.
+        spellings = (unicodedata.normalize(form, reading.name) for form in ("NFC", "NFD"))
+        for name in dict.fromkeys((reading.name, *spellings)):
+            with contextlib.suppress(ValueError):
+                if os.path.exists(real_path(name, config.cwd, config.env)):
+                    return replace(reading, name=name)
+    return None
+
+
+def _read(reference: Reference, config: Config) -> Result:
+    name, size = reference.name, 0
+    try:
+        with _pinned(real_path(name, config.cwd, config.env)) as path:
+            if is_hidden(path, config.env):
+                raise Refusal(say("mention.hidden", name=name))
+            status = os.stat(path)
+            if not (stat.S_ISREG(status.st_mode) or stat.S_ISDIR(status.st_mode)):
+                raise Refusal(say("mention.special", name=name))
+            if (size := status.st_size) > MAX_FILE_MIB << 20:
+                raise Refusal(say("mention.too_large", name=name, mib=MAX_FILE_MIB))
+            count = reference.first and reference.last - reference.first + 1
+            return read_file.read(path, name, reference.first, count)
+    except (OSError, UnicodeError) as error:
+        reason = getattr(error, "strerror", error)
+        raise Refusal(say("mention.unreadable", name=name, error=reason)) from None
+    except ToolError as error:
+        # Those words are for a model, and always in English.
+        limit = read_file.MAX_IMAGE_BYTES
+        known = {words(k, path=name, size=size, limit=limit): k for k in ("binary", "large_image")}
+        key = known.get(str(error), "past_the_end")
+        raise Refusal(say(f"mention.{key}", name=name, mb=limit / 1e6)) from None
+
+
+@contextlib.contextmanager
+def _pinned(path: str) -> Iterator[str]:
+    """Give a name for the file that a running command cannot point elsewhere once it is checked."""
+    if not os.path.isdir(OPEN_FILES):
+        yield path
+        return
+    pin = os.open(path, os.O_PATH)
+    try:
+        yield f"{OPEN_FILES}/{pin}"
+    finally:
+        os.close(pin)
+
+
+def _cut_at(reference: Reference, shown: str) -> int:
+    """Return the last line that was attached, if the person asked for more."""
+    first = reference.first or 1
+    last = first + shown.count("\n") - 1
+    has_more = shown.endswith(words("more_lines", first=first, last=last, next=last + 1))
+    return last if has_more and last != reference.last else 0
