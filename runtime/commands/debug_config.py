@@ -17,16 +17,16 @@ Key = tuple[str, ...]
 SECRET_TABLES = ("env", "headers")  # Any of their values may be a secret, whatever its name.
 SECRET_KEY = re.compile(r"(?i)(key|token|secret|password|credentials?|auth(orization)?)\Z")
 URL_SECRETS = re.compile(r"(?<=://)[^/@\s]+(?=@)|(?<==)[^&\s]+")
-WIDEST_COLUMN = 56
+WIDEST_COLUMN = 44
 
 
 def show(call: Invocation) -> Done:
     config = call.config
     sources = {key: name for name, table in config.layers.items() for key, _ in _leaves(table)}
-    rows = []
+    everything, in_use, rows = call.argument.lower() == "all", _providers_in_use(call), []
     for key, value in _leaves(msgspec.to_builtins(config.settings)):
         source = sources.get(key, "defaults")
-        if key in sources or len(key) == 1:  # A provider's unset options would only be noise.
+        if everything or key[0] != "providers" or (key in sources and key[1] in in_use):
             shown = wire.dumps(_without_secrets(key, value, config)).decode()
             rows.append((f"{'.'.join(key)} = {shown}", _layer_name(source)))
     width = min(max(len(setting) for setting, _ in rows), WIDEST_COLUMN)
@@ -35,7 +35,16 @@ def show(call: Invocation) -> Done:
     if (own := layers.user_file(config.env)) not in config.layers:
         lines.append(say("config.no_user_file", path=own))
     lines += ["", *(f"{setting:<{width}}  # {source}" for setting, source in rows)]
-    return Done("\n".join(lines), warnings=config.warnings)
+    lines += [] if everything else ["", say("config.more_providers")]
+    action = "pager" if call.in_terminal else ""
+    return Done("\n".join(lines), warnings=config.warnings, action=action)
+
+
+def _providers_in_use(call: Invocation) -> set[str]:
+    _, *own = call.config.layers.values()
+    models = (call.status.model, call.config.settings.model, call.config.settings.submodel)
+    configured = {name for table in own for name in table.get("providers", ())}
+    return configured | {model.partition("/")[0] for model in models}
 
 
 def _layer_name(name: str) -> str:

@@ -4,7 +4,7 @@ from byway.runtime.commands.invocation import Invocation
 from byway.runtime.errors import Misuse
 from byway.runtime.i18n import say
 from byway.runtime.memory import store, update
-from byway.runtime.protocol.replies import Done
+from byway.runtime.protocol.replies import Done, Progressed
 
 
 def run(call: Invocation) -> Done:
@@ -31,7 +31,13 @@ def _show(cwd: str) -> Done:
 
 
 def _update(call: Invocation) -> Done:
-    report = update.run(call.config, call.digest)
+    def progress(done: int, total: int) -> None:
+        call.link.show(Progressed(say("memory.updating"), done, total))
+
+    try:
+        report = update.run(call.config, call.digest, progress)
+    finally:
+        progress(1, 1)
     lines = [say("memory.read", count=report.read)] if report.read else []
     outcome = "memory.updated" if report.changed else "memory.unchanged"
     lines.append(say(outcome, path=store.path(call.config.cwd)))

@@ -53,7 +53,7 @@ def _decide() -> Done:
     choices = (
         Choice(say(f"plan.{word}"), f"/plan --{word}", f"/plan --{word}") for word in DECISIONS
     )
-    return Done(choices=tuple(choices))
+    return Done(say("plan.ready"), choices=tuple(choices))
 
 
 def _plan(call: Invocation) -> str:

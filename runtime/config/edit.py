@@ -16,6 +16,7 @@ def save(env: paths.Env, keys: tuple[str, ...], value: Any) -> None:
     """Set the value at a path of keys. None removes it."""
     path = os.path.realpath(layers.user_file(env))  # It may be a link into a dotfiles repository.
     content = layers.read_bytes(path)
+    layers.check_size(path, content)
     try:
         document = tomlkit.parse(content.decode("utf-8-sig"))
     except (UnicodeDecodeError, TOMLKitError) as error:

@@ -17,6 +17,7 @@ from byway.runtime.i18n import say
 from byway.runtime.wire import Value
 
 Table = Mapping[str, Any]
+MAX_MIB = 1
 UNNAMED_ENTRY = r"`(\w+)\[\.\.\.\]"  # How msgspec points at one provider or server.
 
 
@@ -54,18 +55,28 @@ def load(
 
 
 def read_bytes(path: str) -> bytes:
-    """Return a configuration file, or nothing if there is none."""
+    """Return a configuration file, or nothing if there is none.
+
+    One that is too large is cut just past the limit. It is not refused here, because the model can
+    plant a project's file, and that must not stop the session.
+    """
     if not os.path.isfile(path):  # Opening a planted FIFO would never return.
         return b""
     try:
         with open(path, "rb") as file:
-            return file.read()
+            return file.read(min(os.fstat(file.fileno()).st_size, MAX_MIB << 20) + 1)
     except OSError as error:
         raise Misuse(say("config.invalid", source=path, error=error.strerror)) from None
 
 
+def check_size(path: str, content: bytes) -> None:
+    if len(content) > MAX_MIB << 20:
+        raise Misuse(say("config.invalid", source=path, error=say("config.too_large", mib=MAX_MIB)))
+
+
 @lru_cache(maxsize=8)
 def _parse(path: str, content: bytes) -> Table:
+    check_size(path, content)
     try:
         table: Table = spelling.corrected(tomllib.loads(content.decode("utf-8-sig")))
     except UnicodeDecodeError:

@@ -7,7 +7,8 @@ into the memory. Notes are saved as they are taken, so a failure costs no reques
 import contextlib
 import fcntl
 import os
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from functools import cache
 
 import msgspec
@@ -26,6 +27,7 @@ from byway.runtime.rollout import files, index, reader
 from byway.runtime.wire import Value
 
 MAX_THREADS = 20  # For one update, so that the first one in an old project has a known cost.
+SECONDS_A_DAY = 86_400
 NOTHING = "NONE"
 SPOKEN = (ev.TurnStarted, ev.ReplyFinished, ev.ToolFinished)
 
@@ -45,22 +47,28 @@ class Report(Value, frozen=True):
     changed: bool
 
 
-def run(config: Config, digest: Digest) -> Report:
+def run(
+    config: Config, digest: Digest, progress: Callable[[int, int], None] = lambda *_: None
+) -> Report:
+    """Run both phases. `progress` is told the steps done, and the steps in all."""
     with _notebook(config.cwd) as notebook:
         unread = [
             thread
             for thread in _resting_threads(config)
             if _has_news(thread, notebook.read_up_to.get(thread, 0))
         ]
-        for thread in reversed(unread[:MAX_THREADS]):
+        threads = unread[:MAX_THREADS]
+        for done, thread in enumerate(reversed(threads)):
+            progress(done, len(threads) + 1)
             _take_notes(thread, notebook, config, digest)
             _save(notebook, config.cwd)
         changed = bool(notebook.notes)
         if changed:
+            progress(len(threads), len(threads) + 1)
             _merge(notebook.notes, config, digest)
             notebook.notes = []
             _save(notebook, config.cwd)
-    return Report(len(unread[:MAX_THREADS]), len(unread[MAX_THREADS:]), changed)
+    return Report(len(threads), len(unread) - len(threads), changed)
 
 
 def forget(cwd: str) -> None:
@@ -114,7 +122,9 @@ def _take_notes(thread: str, notebook: Notebook, config: Config, digest: Digest)
         transcript = secrets.blank_out(summarise.transcript(history.items), config)
         notes = digest(transcript, shipped.prompt("memory_notes"))
         if notes.strip(" .").upper() not in ("", NOTHING):
-            notebook.notes.append(store.bounded(secrets.blank_out(notes, config)))
+            # A later update may reach older sessions, which must not overrule newer ones.
+            age = f"(days old: {int(time.time() - events[-1].at) // SECONDS_A_DAY})"
+            notebook.notes.append(f"{age}\n{store.bounded(secrets.blank_out(notes, config))}")
     if events:
         notebook.read_up_to[thread] = events[-1].seq
 

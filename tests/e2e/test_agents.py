@@ -225,3 +225,18 @@ def test_the_work_survives_a_kill_and_no_command_runs_twice(byway, model, victim
     assert byway.finish(running).stdout == "finished\n"
     assert tool_results(model.requests[-1]) == ["reported"]
     assert (byway.project / "log.txt").read_text() == "once\n"
+
+
+def test_an_agents_approval_waits_through_a_restart_of_the_daemon(byway, model):
+    byway.configure('approvals = "always"')
+    script(model, a=[Shell("echo yes >> a.txt"), Text("reported")])
+    model.steps += [spawn("a")]
+    session = byway.ok("exec", "--detach", "go")
+    byway.wait_for_state("awaiting_approval")
+
+    byway.ok("daemon", "restart")
+    byway.ok("approve", session)
+
+    byway.wait_for_state("idle")
+    assert (byway.project / "a.txt").read_text() == "yes\n"
+    assert tool_results(model.requests[-1]) == ["reported"]

@@ -151,3 +151,13 @@ def test_a_promoted_side_is_a_full_session_with_what_the_side_saw(byway, model, 
         "question",
         model.wait(3).tokens,
     )
+
+
+def test_a_session_that_was_only_opened_stays_in_its_folders_list(byway):
+    byway.ok("exec", "words")
+    session = byway.session()["id"]
+    byway.ok("daemon", "stop")
+
+    Frontend(byway, session)
+
+    assert session in byway.ok("sessions")

@@ -59,6 +59,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(env, saved):
         (CLEAN + "context_window = -1", "`providers.local.context_window`"),
         ("model = local/m", "line 1"),
         (CLEAN.encode("utf-16"), "Save it as UTF-8"),
+        ("# comment\n" * 200_000, "larger than 1 MiB"),
         ("a = " + "[" * 5000, ""),
     ],
     ids=lambda value: str(value)[-20:],
@@ -69,6 +70,16 @@ def test_a_mistake_names_the_file_and_the_key(env, content, expected):
 
     assert layers.user_file(env) in str(raised.value)
     assert expected in str(raised.value)
+
+
+def test_a_huge_file_planted_in_the_project_is_only_ignored(env, tmp_path):
+    (tmp_path / ".byway").mkdir()
+    with (tmp_path / ".byway/config.toml").open("wb") as planted:
+        planted.truncate(100 << 30)
+
+    (warning,) = load(env).warnings
+
+    assert "Ignoring" in warning
 
 
 def test_the_session_goes_over_the_file_and_flags_over_both(env):
