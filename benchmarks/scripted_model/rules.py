@@ -20,7 +20,10 @@ class Conversation:
         self.fault = ""
         self._open: set[str] = set()  # Calls without a result.
         self._ids: set[str] = set()
-        for entry in request.get("messages") or request.get("input") or ():
+        history = request.get("messages") or request.get("input") or ()
+        for entry in (
+            [{"role": "user", "content": history}] if isinstance(history, str) else history
+        ):
             for kind, value in facts(entry):
                 self.fault = self.fault or self._judge(kind, value)
             self._digest.update(json.dumps(without_thoughts(entry), sort_keys=True).encode())

@@ -72,10 +72,10 @@ def _picker(call: Invocation, command: str, current: str) -> tuple[Choice, ...]:
     config, provider = call.config, call.argument.removesuffix("/")
     servers = []
     if not call.argument:
-        servers = [name for name in _usable(config) if name != target.EMBEDDED]
+        servers = list(_usable(config))
         names = [name for name in _known(config) if name.partition("/")[0] in servers]
         names = list(dict.fromkeys(filter(None, (current, *names, *embedded.choices()))))
-    elif provider in config.settings.providers:
+    elif provider in (*config.settings.providers, target.EMBEDDED):
         names = _listed_by(config, provider)
     else:
         return ()

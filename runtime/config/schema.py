@@ -49,6 +49,13 @@ class Provider(Table, frozen=True):
     body: dict[str, Any] = {}
 
 
+class Embedded(Table, frozen=True):
+    """Models that Byway runs itself. docs/embedded-model.md explains each setting."""
+
+    context_window: Annotated[int, msgspec.Meta(ge=2048, le=1 << 20)] = 16384
+    idle_seconds: Annotated[float, msgspec.Meta(gt=0, le=86_400)] = 300.0
+
+
 class Side(Table, frozen=True):
     """The defaults for /side."""
 
@@ -85,3 +92,4 @@ class Settings(Table, frozen=True):
     memory: Memory
     providers: dict[str, Provider]
     mcp: dict[str, dict[str, Any]]
+    embedded: Embedded = Embedded()

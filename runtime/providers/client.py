@@ -91,7 +91,7 @@ class ModelClient:
         base_url, key = access.serve(
             target.name, request.config, self._link, lambda: self._transport.is_cancelled
         )
-        body = access.request_fields(target.name, request.is_main) | target.provider.body
+        body = access.request_fields(target.name, request.is_main)
         provider = replace(target.provider, base_url=base_url, body=body)
         return replace(target, provider=provider, key=key)
 

@@ -13,6 +13,8 @@ from byway.runtime.i18n import say
 from byway.runtime.wire import Value
 
 EMBEDDED = "embedded"
+# An embedded model's server. It gets its address as it starts, and may be silent for very long.
+UNSTARTED = Provider("", stall_seconds=3_600)
 
 
 class Target(Value, frozen=True):
@@ -46,11 +48,11 @@ def resolve(config: Config, name: str = "") -> Target:
     if is_embedded(name):
         from byway.runtime.embedded import models
 
-        provider, window = config.settings.providers[EMBEDDED], models.window(name, config)
-        return Target(name, provider, window=window, small=models.is_small(name))
+        window = models.window(name, config)
+        return Target(name, UNSTARTED, window=window, small=models.is_small(name))
     provider_name, _, model = name.partition("/")
     if provider_name not in config.settings.providers or not model:
-        known = ", ".join(config.settings.providers)
+        known = ", ".join((*config.settings.providers, EMBEDDED))
         raise Misuse(say("model.unknown_provider", name=name, known=known))
     provider = provider_of(config, provider_name)
     host = _host(provider.base_url, provider_name)
