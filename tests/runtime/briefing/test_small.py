@@ -11,9 +11,9 @@ MCP_TOOL = Tool("mcp__docs__find", "Find.", {}, place="mcp")
 
 @pytest.fixture
 def brief(tmp_path):
-    def prefix(kind="main", model=models.DEFAULT, earlier=None):
+    def prefix(kind="main", model=models.DEFAULT, earlier=None, request=""):
         config = layers.load({"HOME": str(tmp_path / ".home")}, str(tmp_path))
-        occasion = Occasion(kind, config, Setup(str(tmp_path), model), earlier or Prefix())
+        occasion = Occasion(kind, config, Setup(str(tmp_path), model), earlier or Prefix(), request)
         return prefix_for(occasion, (MCP_TOOL,))
 
     return prefix
@@ -51,3 +51,14 @@ def test_a_new_file_does_not_change_the_briefing(brief, tmp_path):
 
     assert brief(earlier=first) == first
     assert "new.txt" in brief().system
+
+
+def test_a_side_can_read_from_the_first_question_that_names_a_file(brief, tmp_path):
+    (tmp_path / "notes.txt").touch()
+
+    general = brief("side", request="what is node.js?")
+    about_a_file = brief("side", earlier=general, request="Sum up `notes.txt`.")
+
+    assert general.tools == ()
+    assert [tool.name for tool in about_a_file.tools] == ["read_file"]
+    assert brief("side", earlier=about_a_file, request="and then?") == about_a_file

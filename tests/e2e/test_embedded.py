@@ -1,0 +1,75 @@
+"""The real 135M model, through the daemon. What it says is noise, so these check its form."""
+
+import signal
+from pathlib import Path
+
+import pytest
+
+from tests.harness import is_alive, until
+from tests.llama import CACHE_HOME, TINY, llama  # noqa: F401
+from tests.runtime.embedded.hub import REPOSITORY, Hub
+
+TASK = "create hello.txt containing the text: good morning"
+
+
+@pytest.fixture
+def tiny(byway, llama):  # noqa: F811
+    byway.config.write_text(f'model = "{TINY}"\n')
+    byway.env["XDG_CACHE_HOME"] = CACHE_HOME
+    return byway
+
+
+def runners(byway):
+    """Return the pids of the model-server's children."""
+    tasks = (
+        task for pid in byway.pids("model-server") for task in Path(f"/proc/{pid}/task").iterdir()
+    )
+    return [int(pid) for task in tasks for pid in (task / "children").read_text().split()]
+
+
+def test_a_real_model_calls_a_tool_and_a_side_leaves_mains_cache_alone(tiny):
+    tiny.ok("exec", TASK)
+    session = tiny.session()["id"]
+    before = tiny.events(session, "reply_finished")
+    assert before[0]["calls"][0]["name"] == "write_file"
+    assert tiny.events(session, "tool_finished")
+
+    assert tiny.ok("side", "--session", session, "Say hello.")
+    tiny.ok("exec", "--session", session, "Thank you.")
+
+    after = tiny.events(session, "reply_finished")[len(before)]
+    assert after["usage"]["cached"] >= before[-1]["usage"]["input"]
+
+    (runner,) = runners(tiny)
+    tiny.kill(*tiny.pids("model-server"))
+    until(lambda: not is_alive(runner), "the model to leave with its server")
+
+
+def test_the_server_outlasts_a_request_and_then_leaves(tiny):
+    tiny.env["BYWAY_MODEL_IDLE_SECONDS"] = "1"
+
+    tiny.ok("exec", "word " * 1200 + "\nSay hello.")  # Reading this takes over a second.
+
+    assert tiny.events(tiny.session()["id"], "retry_scheduled") == []
+    until(lambda: not tiny.pids("model-server"), "the idle server to leave")
+
+
+def test_a_damaged_file_is_named(byway):
+    (byway.project / "broken.gguf").write_bytes(b"GGUF" + bytes(100))
+
+    done = byway.run("exec", "--model", "embedded/broken.gguf", "hello")
+
+    assert done.returncode == 1
+    assert f"could not load {byway.project}/broken.gguf" in done.stderr
+
+
+def test_an_interrupt_stops_a_download(byway):
+    with Hub({"model.gguf": bytes(100_000)}) as hub:
+        hub.trickles = True
+        turn = byway.start("exec", "--model", f"embedded/{REPOSITORY}", "hello", env=hub.env)
+        until(lambda: hub.starts, "the download to start")
+
+        turn.send_signal(signal.SIGINT)
+
+        until(hub.hung_up.is_set, "the download to stop")
+        until(lambda: not byway.pids("model-server"), "the server to leave")
