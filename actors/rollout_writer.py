@@ -85,6 +85,10 @@ class RolloutWriter(ProcessActor):
 
 def _write(thread: str, append: Append) -> Appended:
     lines = append.lines.encode()
+    if b'{"type":"folder_changed"' in lines:
+        from byway.runtime.rollout import index
+
+        index.forget(thread)  # A crash must not leave it listed under the old folder alone.
     try:
         if lines:
             appender.write(thread, append.offset, lines)

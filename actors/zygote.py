@@ -12,7 +12,7 @@ from byway.actors import boot
 from byway.runtime import rendezvous, shipped
 
 PRELOADED_ROLES = ("main-thread", "side-thread", "rollout-writer")
-PRELOADED_MODULES = ("byway.runtime.commands.side",)
+PRELOADED_MODULES = ("byway.runtime.commands.side", "byway.runtime.providers.chat")
 PRELOADED_TABLES = ("defaults", "providers", "tools", "briefing", "commands", "prompts/notes")
 
 

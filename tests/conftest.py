@@ -13,7 +13,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture
 def model():
-    with ScriptedModel(keep_bodies=True) as server:
+    with ScriptedModel(keep_bodies=True, strict=True) as server:
         yield server
 
 

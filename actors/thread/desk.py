@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from byway.actors.base import as_refusal
 from byway.runtime import addresses, wire
+from byway.runtime.briefing import instructions
 from byway.runtime.commands import table
 from byway.runtime.commands.invocation import Invocation
 from byway.runtime.config import setup
@@ -75,7 +76,7 @@ class Desk:
                 config = thread.review_settings(Sender(client, flags=request.flags))
                 if thread.address == thread.session and not request.resuming:
                     warnings += (*config.warnings, *target.remarks(config))
-                    warnings += catalogue.warnings(config)
+                    warnings += (*catalogue.warnings(config), *instructions.warnings(config))
                     if config.settings.sandbox == "workspace-write" and setup.is_too_wide(config):
                         warnings.append(say("config.too_wide", folder=config.cwd))
             except Refusal as refusal:

@@ -75,8 +75,8 @@ class Journal:
     def flush(self, summary: Callable[[], Summary | None], *, at_once: bool = False) -> None:
         if (self._unsynced or self._barriers) and (self._in_flight is None or at_once):
             self._in_flight, self._barriers = self._barriers, []
-            self._ticket = addresses.new_id()
-            append = Append(self._ticket, self.durable, self._unsynced.decode(), summary())
+            self._ticket, lines = addresses.new_id(), self._unsynced.decode()
+            append = Append(self._ticket, self.durable, lines, summary() if lines else None)
             self._actor.send(addresses.WRITER, append)
 
     def release(self) -> None:

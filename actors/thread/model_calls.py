@@ -91,8 +91,8 @@ class ModelCalls:
     def digest_for_session(self, config: Config, text: str, system: str) -> str:
         """In a worker thread, digest a text outside any turn, and charge the session."""
         thread, model = self._thread, target.resolve(config)
-        client = ModelClient(thread)
-        notes, usage = self._digest(config, text, system, model.name, model.window, client)
+        window = model.window or thread.state.window
+        notes, usage = self._digest(config, text, system, model.name, window, ModelClient(thread))
         thread.soon(lambda: thread.feed(ev.TokensCharged(f"job{addresses.new_id()}", usage)))
         return notes
 

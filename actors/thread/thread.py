@@ -236,7 +236,7 @@ class Thread(ProcessActor):
         if self._probe is None and self.state.ledger.setup.rights.sandbox != "off":
             self._probe = launch.probe(self.turn_config())
             if self._probe.problem and self.kind == "main":
-                self.show(Remarked(self._probe.problem))
+                self.publish(Remarked(self._probe.problem))
             self.feed(sig.Probed(self._probe.confinement))
 
     # Showing
