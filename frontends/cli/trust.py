@@ -34,8 +34,9 @@ def review(options: Options) -> int:
         raise Refusal(say("trust.declined"))
     for path, content in new.items():
         trust.accept(path, content)
-    layers.load(os.environ, options.cwd)  # A mistake is better heard of now than at the next turn.
-    print(say("trust.accepted" if new else "trust.unchanged"))
+    print(say("trust.accepted" if new else "trust.unchanged"), flush=True)
+    # A mistake is better heard of now than at the next turn.
+    servers.configured(layers.load(os.environ, options.cwd))
     return 0
 
 

@@ -41,7 +41,12 @@ class Session:
         self._on_change = on_change
         self._local = LocalServer(server, on_change) if server.spec.command else None
         self._http_status = 0  # Of the latest request, if it failed.
+        self._lost = False
         self._client: Client
+
+    @property
+    def has_ended(self) -> bool:
+        return self._lost or bool(self._local and self._local.ending)
 
     @property
     def last_words(self) -> str:
@@ -59,15 +64,14 @@ class Session:
     async def _connect(self, stack: contextlib.AsyncExitStack) -> Client:
         if self._local is None:
             return await stack.enter_async_context(self._new(await self._remote(stack), "auto"))
-        # The handshake goes first here: many older servers hang or die on any other opening.
         try:
-            return await stack.enter_async_context(self._new(self._local.transport(), "legacy"))
-        except (MCPError, ExceptionGroup) as error:
-            cause = _cause(error)
-            if isinstance(cause, ConnectionClosedError) or not isinstance(cause, MCPError):
+            return await stack.enter_async_context(self._new(self._local.transport(), "auto"))
+        except (MCPError, ExceptionGroup):
+            if not self._local.ending:
                 raise
+        # Some older servers exit on any opening but the handshake.
         self._local = LocalServer(self._server, self._on_change)
-        return await stack.enter_async_context(self._new(self._local.transport(), "auto"))
+        return await stack.enter_async_context(self._new(self._local.transport(), "legacy"))
 
     def _new(self, transport: Any, mode: str) -> Client:
         return Client(
@@ -142,9 +146,9 @@ class Session:
                     return found
                 cursors.append(page.next_cursor)
 
-    async def call(self, tool: str, arguments: Json, progress: Callable[[str], object]) -> Json:
-        async def progressed(done: float, total: float | None, message: str | None) -> None:
-            progress(message or (f"{done:g}/{total:g}" if total else f"{done:g}"))
+    async def call(self, tool: str, arguments: Json, show: Callable[[str], object]) -> Json:
+        async def progressed(progress: float, total: float | None, message: str | None) -> None:
+            show(message or (f"{progress:g}/{total:g}" if total else f"{progress:g}"))
 
         with self.explained():
             return _json(await self._client.call_tool(tool, arguments, None, progressed))
@@ -163,6 +167,8 @@ class Session:
             if error.challenge:
                 access.keep_challenge(self._server, error.challenge)
             return SignInNeeded()
+        # After a restart, many servers answer an unknown session with 400 and not with 404.
+        self._lost |= isinstance(error, ConnectionClosedError) or self._http_status == 400
         reason = str(error) or type(error).__name__
         if self._local and self._local.ending:
             reason = self._local.ending

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import math
 import time
 from collections.abc import Callable
 from importlib import import_module
@@ -59,12 +60,18 @@ class Connection:
     def revive(self) -> None:
         """Try a server that has ended again, though not one that has only just failed to start."""
         if self._has_ended() and time.monotonic() >= self._retry_at:
-            self.restart()
+            self._reconnect()
 
     def _has_ended(self) -> bool:
-        return self._session is None and self.settled.is_set()
+        return self._session.has_ended if self._session else self.settled.is_set()
 
     def restart(self) -> None:
+        """Start afresh because a person asks, so the next turn waits as a first one does."""
+        self.state, self.problem = "starting", ""
+        self.due = time.monotonic() + FIRST_WAIT_SECONDS
+        self._reconnect()
+
+    def _reconnect(self) -> None:
         self._task.cancel()
         self._session = None
         self.settled.clear()
@@ -72,7 +79,7 @@ class Connection:
 
     async def close(self) -> None:
         self._task.cancel()
-        self._session = None
+        self._session, self._retry_at = None, math.inf
         await asyncio.wait([self._task])
         self.settled.set()
 
@@ -124,11 +131,12 @@ class Connection:
     def _fail(self, error: ServerFailed, last_words: str) -> None:
         if asyncio.current_task() is not self._task or self._task.cancelling():
             return  # It was told to end.
+        self.state = "needs_sign_in" if isinstance(error, SignInNeeded) else "failed"
         # One that ran and then died keeps its tools: the next call starts it again.
         if self._session is None:
-            self.tools, self._retry_at = (), time.monotonic() + RETRY_SECONDS
+            pause = RETRY_SECONDS if self.state == "failed" else 0  # Another session may sign in.
+            self.tools, self._retry_at = (), time.monotonic() + pause
         self._session = None
-        self.state = "needs_sign_in" if isinstance(error, SignInNeeded) else "failed"
         self.problem = ": ".join(filter(None, (str(error), last_words)))
         self._settle()
 
@@ -160,6 +168,6 @@ class Connection:
             returned = await session.call(self._names.owners[name][1], arguments, progress)
         except SessionExpired:
             if session is self._session:
-                self.restart()
+                self._reconnect()
             raise
         return translate.result(returned)

@@ -12,7 +12,7 @@ from byway.runtime.conversation.permissions import arguments_of
 from byway.runtime.conversation.signals import Result
 from byway.runtime.conversation.values import Call, Tool
 from byway.runtime.mcp.connection import FIRST_WAIT_SECONDS, Connection
-from byway.runtime.mcp.messages import ServersSurveyed, SurveyServers
+from byway.runtime.mcp.messages import Report, ServersSurveyed, SurveyServers
 from byway.runtime.mcp.servers import Server
 from byway.runtime.mcp.translate import Names, failure
 
@@ -65,7 +65,6 @@ class Pool:
             if server.name in question.restart:
                 self.restart(server)
         connections = [self.connections[server.name] for server in servers]
-        is_first = {c for c in connections if c.server.fingerprint not in self._saved.tools}
         until = time.monotonic() + FIRST_WAIT_SECONDS
         for connection in connections:
             await connection.wait(
@@ -73,16 +72,13 @@ class Pool:
             )
         self._may_save |= question.for_turn
         self._save()
-        news = []
-        for connection in connections:
-            name, standing = connection.server.name, (connection.state, connection.problem)
-            late = connection.state == "starting" and connection in is_first
-            if (late or connection.state not in ("starting", "ready")) and (
-                self._told.get(name) != standing
-            ):
-                news.append(name)
-            self._told[name] = standing
-        return ServersSurveyed(tuple(c.report() for c in connections), tuple(news))
+        reports = tuple(connection.report() for connection in connections)
+        return ServersSurveyed(reports, tuple(r.name for r in reports if self._is_news(r)))
+
+    def _is_news(self, report: Report) -> bool:
+        """Whether the server's tools are missing, for a reason that has not been reported yet."""
+        told, self._told[report.name] = self._told.get(report.name), (report.state, report.problem)
+        return report.state != "ready" and not report.tools and told != self._told[report.name]
 
     async def settled(self) -> None:
         for connection in list(self.connections.values()):

@@ -142,6 +142,7 @@ def _overlay(weaker: Table, stronger: Table) -> Table:
 
 
 def entries_of(path: str, content: bytes) -> dict[str, Entry]:
+    layers.check_size(path, content)
     tables = parse(path, content).items()
     return {name: Entry(check(path, name, t), path, os.path.dirname(path)) for name, t in tables}
 
@@ -235,7 +236,7 @@ def resolve(name: str, entry: Entry, config: Config) -> Server:
     def fill(text: str) -> str:
         if entry.source == EDITOR_VARIABLE:
             return text
-        return REFERENCE.sub(value_of, home + text[1:] if text.startswith("~/") else text)
+        return REFERENCE.sub(value_of, home + text[1:] if text[:2] in ("~", "~/") else text)
 
     oauth = spec.oauth
     spec = replace(

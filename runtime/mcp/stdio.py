@@ -15,7 +15,13 @@ from typing import Any
 import anyio
 from anyio.streams.memory import MemoryObjectReceiveStream, MemoryObjectSendStream
 from mcp.shared.message import SessionMessage
-from mcp.types import jsonrpc_message_adapter
+from mcp.types import (
+    METHOD_NOT_FOUND,
+    ErrorData,
+    JSONRPCError,
+    JSONRPCRequest,
+    jsonrpc_message_adapter,
+)
 
 from byway.runtime.i18n import say
 from byway.runtime.mcp.servers import Server
@@ -24,6 +30,8 @@ MAX_MESSAGE_BYTES = 32 << 20
 KEPT_STDERR_BYTES = 16_384
 SHOWN_STDERR = 400
 GRACE_SECONDS = 0.5
+PROBE = "server/discover"
+PROBE_SECONDS = 2.0
 # It leads the server's process group and reads a pipe that only we hold. However we die, the
 # read returns, and it ends the group.
 WARDEN = "trap '' TERM; read _; kill -TERM 0; sleep 1; kill -KILL 0"
@@ -72,7 +80,11 @@ class LocalServer:
         )
         heard, incoming = anyio.create_memory_object_stream[Incoming]()
         outgoing, said = anyio.create_memory_object_stream[SessionMessage]()
-        pumps = (self._read(process, heard), _write(process, said), self._keep_stderr(process))
+        pumps = (
+            self._read(process, heard),
+            _write(process, said, heard),
+            self._keep_stderr(process),
+        )
         tasks = [asyncio.create_task(pump) for pump in pumps]
         try:
             yield incoming, outgoing
@@ -113,13 +125,34 @@ def _parse(line: bytes) -> SessionMessage | None:
         return None  # Many servers print a banner.
 
 
-async def _write(process: Process, said: MemoryObjectReceiveStream[SessionMessage]) -> None:
+async def _write(
+    process: Process,
+    said: MemoryObjectReceiveStream[SessionMessage],
+    heard: MemoryObjectSendStream[Incoming],
+) -> None:
     assert process.stdin is not None
+    is_first = True
     async for sent in said:
+        if is_first and isinstance(probe := sent.message, JSONRPCRequest) and probe.method == PROBE:
+            asyncio.get_running_loop().call_later(PROBE_SECONDS, _refuse, probe, heard)
+        is_first = False
         line = sent.message.model_dump_json(by_alias=True, exclude_unset=True)
         with contextlib.suppress(ConnectionError):  # The reader reports its death.
             process.stdin.write(line.encode() + b"\n")
             await process.stdin.drain()
+
+
+def _refuse(probe: JSONRPCRequest, heard: MemoryObjectSendStream[Incoming]) -> None:
+    """Answer for an older server that ignores the probe, which the SDK would wait 10 s for.
+
+    If the server has answered, this is dropped. If it is merely slow, it refuses the handshake that
+    follows, and the SDK probes again.
+    """
+    error = ErrorData(code=METHOD_NOT_FOUND, message="No answer")
+    with contextlib.suppress(
+        anyio.WouldBlock, anyio.ClosedResourceError, anyio.BrokenResourceError
+    ):
+        heard.send_nowait(SessionMessage(JSONRPCError(jsonrpc="2.0", id=probe.id, error=error)))
 
 
 async def _exits(process: Process) -> bool:

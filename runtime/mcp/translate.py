@@ -54,8 +54,8 @@ def _tool(name: str, listed: Json) -> Tool:
     schema = {"type": "object", "properties": {}} | listed["inputSchema"]
     schema.pop("$schema", None)
     read_only = listed.get("annotations", {}).get("readOnlyHint") is True
-    effect = "read" if read_only else "command"
-    return Tool(name, description[:MAX_DESCRIPTION], schema, effect, "mcp")  # type: ignore[arg-type]
+    description = description[:MAX_DESCRIPTION]
+    return Tool(name, description, schema, "read" if read_only else "command", "mcp")
 
 
 def result(returned: Json) -> Result:

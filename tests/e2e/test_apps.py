@@ -49,6 +49,11 @@ def test_a_sign_in_lasts_through_expiry_and_ends_with_the_sign_out(byway, model,
     assert result_of(INBOX) == "two letters"
     assert len(service.issued) == 2
 
+    service.unknown_session = 400
+    service.sessions.clear()
+    assert "HTTP 400" in result_of(INBOX)
+    assert result_of(INBOX) == "two letters"
+
     files = [path for path in byway.home.rglob("*") if path.is_file()]
     [store] = [path for path in files if service.issued[-1].encode() in path.read_bytes()]
     assert stat.S_IMODE(store.stat().st_mode) == 0o600

@@ -15,6 +15,7 @@ class Guarded(ThreadingHTTPServer):
         self.origin = f"http://127.0.0.1:{self.server_port}"
         self.url = f"{self.origin}/mcp"
         self.tokens, self.refresh_tokens, self.sessions = set(), set(), set()
+        self.unknown_session = 404
         self.issued, self.revoked, self.challenge = [], [], ""
 
     def __enter__(self):
@@ -94,7 +95,7 @@ class Handler(BaseHTTPRequestHandler):
         if request["method"] == "initialize":
             server.sessions.add(session := secrets.token_hex(4))
         if session not in server.sessions:
-            return self.reply(404 if session else 400)
+            return self.reply(server.unknown_session if session else 400)
         if "id" not in request:
             return self.reply(202)
         result = {

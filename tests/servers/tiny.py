@@ -1,6 +1,7 @@
 """A stdio MCP server of the handshake era, with no SDK, so that it starts at once.
 
 tiny.py [--tools N] [--wait-for FILE] [--log FILE] [--stubborn] [--mark TEXT]
+        [--on-probe ignore|exit]
 """
 
 import json
@@ -70,7 +71,12 @@ for line in sys.stdin:
         with open(given["--log"], "a") as log:
             log.write(line)
     request = json.loads(line)
-    if (result := answer(request["method"], request.get("params") or {})) is not None:
+    if request["method"] == "server/discover":
+        if given.get("--on-probe") == "exit":
+            sys.exit(1)
+        if given.get("--on-probe") != "ignore":
+            send(id=request["id"], error={"code": -32601, "message": "Method not found"})
+    elif (result := answer(request["method"], request.get("params") or {})) is not None:
         send(id=request["id"], result=result)
 if "--stubborn" in given:
     time.sleep(600)
