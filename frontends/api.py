@@ -11,7 +11,8 @@ from byway.frontends.conversation import Attended, Conversation
 from byway.frontends.place import place
 from byway.frontends.turn import Ending, Item, Listener, Turn
 from byway.runtime.conversation.values import Approval, describe_goal
-from byway.runtime.errors import Misuse, Refusal
+from byway.runtime.errors import Misuse as Misuse
+from byway.runtime.errors import Refusal
 from byway.runtime.i18n import say
 from byway.runtime.protocol import requests as req
 from byway.runtime.protocol.replies import Done, Summary
@@ -82,13 +83,13 @@ class Thread:
     def id(self) -> str:
         return self._conversation.thread
 
-    def ask(self, text: str, *, on_item: OnItem | None = None, yes: bool = False) -> str:
+    def ask(self, text: str, *, on_item: OnItem | None = None) -> str:
         """Send a message, a /command or a !command, and return the answer."""
-        return _answer(self._conversation.run(text, self._listener(on_item), confirmed=yes))
+        return _answer(self._conversation.run(text, self._listener(on_item)))
 
-    def start(self, text: str, *, on_item: OnItem | None = None, yes: bool = False) -> Task:
+    def start(self, text: str, *, on_item: OnItem | None = None) -> Task:
         """Send without waiting for the answer."""
-        turn = self._conversation.start_detached(text, self._listener(on_item), confirmed=yes)
+        turn = self._conversation.start_detached(text, self._listener(on_item))
         return Task(self._conversation, turn)
 
     def _listener(self, on_item: OnItem | None = None) -> Listener:
@@ -171,6 +172,3 @@ def sessions(
     where = place(host, os.fspath(cwd or ""))
     with contextlib.closing(where.client(watch=True)) as client:
         return lookup.listed(client, None if everywhere else where.cwd)
-
-
-__all__ = ["Misuse", "Refusal", "Session", "Task", "Thread", "Unfinished", "sessions"]

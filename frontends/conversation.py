@@ -12,7 +12,7 @@ from byway.runtime.conversation.values import Approval, Decision
 from byway.runtime.errors import Misuse, Refusal, refusal
 from byway.runtime.i18n import say
 from byway.runtime.protocol import requests as req
-from byway.runtime.protocol.replies import Attached, Done, Notice, Refused, Update
+from byway.runtime.protocol.replies import Attached, Done, Notice, Refused, Reply, Update
 
 __all__ = ["Attended", "Conversation", "Ending", "Item", "Listener"]
 
@@ -64,6 +64,8 @@ class Conversation:
                 turn.see(notice)
         for warning in notice.warnings if isinstance(notice, Attached) and self.turns else ():
             self.turns[0].listener.warning(warning)
+        if isinstance(notice, Reply) and notice.id == self._attaching:
+            self._attaching = ""
         self.turns[:] = [turn for turn in self.turns if not turn.is_over]
 
     def ending_of(self, turn: Turn) -> Ending:
@@ -74,6 +76,8 @@ class Conversation:
 
     def start(self, text: str, listener: Listener, *, confirmed: bool = False) -> Turn:
         """Send a message or a command, and return once it is on disk."""
+        while not self._attaching and self._receive(0):
+            pass  # Old news, such as of a disk that was full, is not about this prompt.
         turn = self.send(text, listener, confirmed=confirmed)
         with self._interrupting(turn):
             while not turn.is_acknowledged:
@@ -84,16 +88,13 @@ class Conversation:
             raise Refusal(say("turn.declined"))
         return self.start(text, listener, confirmed=True)
 
-    def start_detached(self, text: str, listener: Listener, *, confirmed: bool = False) -> Turn:
+    def start_detached(self, text: str, listener: Listener) -> Turn:
         """Start something that nobody will stay with, which a side cannot be."""
-        turn = self.start(text, listener, confirmed=confirmed)
+        turn = self.start(text, listener)
         if side := turn.reply().side:
             with self._in_side(side, listener):
                 raise Misuse(say("cli.side_detached"))
         return turn
-
-    def submit(self, text: str, listener: Listener) -> Done:
-        return self.start(text, listener).reply()
 
     def wait(self, turn: Turn) -> Ending:
         """Wait for the turn's end; or for a goal, until the goal stops."""
@@ -102,9 +103,9 @@ class Conversation:
                 self._receive()
         return self.ending_of(turn)
 
-    def run(self, text: str, listener: Listener, *, confirmed: bool = False) -> Ending:
+    def run(self, text: str, listener: Listener) -> Ending:
         """Send and wait. A side that the text opens is closed once it has answered."""
-        turn = self.start(text, listener, confirmed=confirmed)
+        turn = self.start(text, listener)
         if not (done := turn.reply()).side:
             return self.wait(turn)
         with self._in_side(done.side, listener):
@@ -115,7 +116,8 @@ class Conversation:
     @contextlib.contextmanager
     def side(self, options: str, listener: Listener) -> Iterator["Conversation"]:
         """Open a side with flags such as "--context". Leaving the block discards it."""
-        with self._in_side(self.submit(f"/side {options}", listener).side, listener) as side:
+        opened = self.start(f"/side {options}", listener).reply()
+        with self._in_side(opened.side, listener) as side:
             yield side
 
     @contextlib.contextmanager

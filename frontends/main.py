@@ -4,6 +4,10 @@ import io
 import os
 import sys
 
+TYPE_CHECKING = False  # Nothing heavy may load until Ctrl+C is caught.
+if TYPE_CHECKING:
+    from socket import socket
+
 NO_LOCAL_DAEMON = ("-h", "--help", "--version", "--host")
 INTERRUPTED = 130
 
@@ -54,14 +58,25 @@ def _run_and_report(arguments: list[str]) -> int:
 def _run(arguments: list[str]) -> int:
     from byway.runtime import rendezvous
 
+    if arguments in ([], ["--continue"]):
+        return _run_terminal(arguments, rendezvous.connect())
     local = not any(word.partition("=")[0] in NO_LOCAL_DAEMON for word in arguments)
-    bare = arguments in ([], ["--continue"])
-    needs_daemon = bare or (local and arguments[:1] in (["exec"], ["side"]))
-    link = rendezvous.connect() if needs_daemon else None
-    if bare:
-        from byway.frontends.terminal import early
+    is_turn = arguments[:1] in (["exec"], ["side"])
+    return _run_command(arguments, rendezvous.connect() if local and is_turn else None)
 
+
+def _run_terminal(arguments: list[str], link: "socket") -> int:
+    from byway.frontends.terminal import early, tty
+
+    try:
         early.begin()
+        return _run_command(arguments, link)
+    finally:  # Ctrl+C may come before the interface has taken the terminal over.
+        early.end()
+        tty.release()
+
+
+def _run_command(arguments: list[str], link: "socket | None") -> int:
     from byway.frontends.cli.parser import parse
 
     options = parse(arguments)

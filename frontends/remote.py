@@ -34,7 +34,7 @@ SSH_FAILED, NOT_FOUND = 255, 127
 
 # ssh puts the host into the shell commands of its configuration, such as ProxyCommand.
 HOST = re.compile(r"[\w\[][\w.@:/%+\[\]-]*")
-# A link that has gone silent is given up after 15 seconds, rather than the kernel's two hours.
+# A link that has gone silent is given up after 20 seconds, rather than the kernel's two hours.
 SSH_OPTIONS = ("ConnectTimeout=15", "ServerAliveInterval=5", "ServerAliveCountMax=3")
 # A host's entry may be set up for people: with tmux as its command, or ports that are in use.
 OVERRIDDEN = ("RemoteCommand=none", "ClearAllForwardings=yes")

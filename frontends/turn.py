@@ -37,7 +37,8 @@ class Listener:
 
     def confirm(self, question: str) -> bool:
         """Say whether a command may go ahead."""
-        raise Refusal(say("cli.cannot_confirm", question=question))
+        self.warning(question)
+        return False
 
     def approval(self, approval: Approval) -> None:
         """See a new approval. `Conversation.answer` decides it, now or later."""
@@ -53,7 +54,7 @@ class Turn:
         self.done: Done | None = None
         self.failure: Refusal | None = None
         self._last = Ending(Done())
-        self._over = self._in_turn = self._is_goal = self._goal_stopped = self._side_seen = False
+        self._over = self._in_turn = self._is_goal = self._goal_stopped = False
         self._status = Status()
         self._asked: set[str] = set()
 
@@ -95,10 +96,9 @@ class Turn:
                     self._check_side(status)
 
     def _check_side(self, main: Status) -> None:
-        side = main.side if main.side and main.side.id == self.thread else None
-        if (side.ended if side else self._side_seen) and not self._over:
+        is_open = main.side and main.side.id == self.thread and not main.side.ended
+        if not is_open and not self._over:
             self.failure = Refusal(say("side.ended"))
-        self._side_seen = side is not None
 
     def _see_update(self, update: Update) -> None:
         for item in update.items:

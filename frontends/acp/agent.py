@@ -5,6 +5,7 @@ import contextlib
 import datetime
 import json
 import os
+import re
 from collections.abc import AsyncIterator, Iterator, Sequence
 from typing import Any, cast
 from urllib.parse import unquote, urlsplit
@@ -19,6 +20,7 @@ from byway.frontends.cli.options import Options
 from byway.frontends.client import FROM_NOW, Client
 from byway.frontends.place import place
 from byway.runtime import addresses, shipped
+from byway.runtime.briefing import mentions
 from byway.runtime.errors import Misuse, Refusal
 from byway.runtime.i18n import say
 from byway.runtime.protocol.replies import Done, Summary
@@ -178,9 +180,7 @@ def text_of(blocks: Sequence[Any]) -> str:
         if isinstance(block, schema.TextContentBlock):
             pieces.append(block.text)
         elif isinstance(block, schema.ResourceContentBlock):
-            link = urlsplit(block.uri)
-            mention = f'@"{unquote(link.path)}" {link.fragment}'.rstrip()
-            pieces.append(mention if link.scheme == "file" else block.uri)
+            pieces.append(_mention(block.uri))
         else:
             raise Misuse(say("acp.unsupported_content", kind=block.type))
     text = ""
@@ -188,6 +188,15 @@ def text_of(blocks: Sequence[Any]) -> str:
         touching = text[-1:].strip() and piece[:1].strip()
         text += f" {piece}" if touching else piece
     return text
+
+
+def _mention(uri: str) -> str:
+    link = urlsplit(uri)
+    if link.scheme != "file":
+        return uri
+    lines = re.fullmatch(r"L(\d+)(?:[:-]L?(\d+))?", link.fragment)  # A selection.
+    written = mentions.written(unquote(link.path))
+    return f"{written}:{lines[1]}-{lines[2] or lines[1]}" if lines else written
 
 
 def _mcp_json(servers: Sequence[Any]) -> str:

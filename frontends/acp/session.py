@@ -247,7 +247,7 @@ def _closing_words(ending: Ending) -> Iterator[SessionUpdate]:
         text = done.text if done.style == "markdown" else updates.fenced(done.text, language)
         yield updates.message(text + "\n")
     if done.choices:
-        rows = (f"- `{choice.value}` {choice.label} {choice.detail}" for choice in done.choices)
+        rows = (f"- {c.label}: `{c.value}` {c.detail}".rstrip() for c in done.choices)
         yield updates.message("\n".join(rows) + "\n")
     if done.switch:
         yield updates.remark(say("acp.other_session", id=done.switch))

@@ -34,7 +34,6 @@ COMMANDS: dict[str, tuple[str, Arguments]] = {
             **CONTINUE,
             "--session": {"metavar": "ID"},
             "--detach": SWITCH,
-            "--yes": SWITCH,
         },
     ),
     "side": (

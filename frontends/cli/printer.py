@@ -11,7 +11,6 @@ from byway.frontends.conversation import Conversation, Ending, Item, Listener
 from byway.frontends.text import exact, printable
 from byway.runtime import wire
 from byway.runtime.conversation.values import Approval, Decision
-from byway.runtime.errors import Refusal
 from byway.runtime.i18n import say
 from byway.runtime.protocol.replies import Choice
 
@@ -64,6 +63,7 @@ class Printer(Listener):
             self.warning(ending.answer)
             self.answer(done.switch)
             return
+        self.warning(done.text if done.turn else "")
         self.answer(ending.answer)
         self.answer("\n".join(map(_choice_row, done.choices)))
 
@@ -101,7 +101,7 @@ class Printer(Listener):
 
     def confirm(self, question: str) -> bool:
         if self._conversation.attended != "ask":
-            raise Refusal(say("cli.needs_yes", question=question))
+            return super().confirm(question)
         with _keyboard() as keyboard:
             self.warning(question)
             print(say("cli.yes_or_no"), end=" ", file=sys.stderr, flush=True)

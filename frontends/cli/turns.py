@@ -24,8 +24,8 @@ def execute(options: Options) -> int:
     attended = "later" if options.detach else _attended()
     conversation = Conversation.open(client, session, options.folder_for(session), attended)
     if options.detach:
-        return _detach(conversation, text, is_new=not session, confirmed=options.yes)
-    return _run(conversation, text, as_json=options.json, confirmed=options.yes)
+        return _detach(conversation, text, is_new=not session)
+    return _run(conversation, text, as_json=options.json)
 
 
 def ask_side(options: Options) -> int:
@@ -52,19 +52,19 @@ def _prompt(options: Options) -> str:
         raise Misuse(say("cli.stdin_not_text", error=error)) from None
 
 
-def _detach(conversation: Conversation, text: str, *, is_new: bool, confirmed: bool) -> int:
+def _detach(conversation: Conversation, text: str, *, is_new: bool) -> int:
     printer = Printer(conversation, as_json=False)
-    done = conversation.start_detached(text, printer, confirmed=confirmed).reply()
+    done = conversation.start_detached(text, printer).reply()
     printer.warning(done.text)
     if done.switch or done.turn or not is_new:  # Otherwise no session has come of it.
         printer.answer(done.switch or conversation.thread)
     return 0
 
 
-def _run(conversation: Conversation, text: str, *, as_json: bool, confirmed: bool = False) -> int:
+def _run(conversation: Conversation, text: str, *, as_json: bool) -> int:
     printer = Printer(conversation, as_json=as_json)
     try:
-        ending = conversation.run(text, printer, confirmed=confirmed)
+        ending = conversation.run(text, printer)
     except KeyboardInterrupt:
         printer.warning(say("turn.interrupted"))
         return INTERRUPTED

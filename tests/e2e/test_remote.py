@@ -11,6 +11,7 @@ from byway.frontends.remote import Host, login_command
 from byway.runtime.errors import Misuse
 from tests.harness import messages, tool_results, until
 from tests.hosts import Hosts, needs_sshd
+from tests.terminal.driver import Terminal
 
 pytestmark = needs_sshd
 
@@ -166,3 +167,28 @@ def test_arguments_cross_both_shells_unchanged(tmp_path):
     )
 
     assert done.stdout == "".join(f"[{argument}]" for argument in arguments) + "input\n"
+
+
+def test_the_terminal_completes_remote_files_and_stays_alive_while_the_link_is_down(
+    byway, far, model
+):
+    (far.project / "only-there.txt").write_text("new\n")
+    model.steps += [gate := Gate(Text("First half, second half.", deltas=2), before=1)]
+    with Terminal(byway, *there(far)) as terminal:
+        terminal.type("@only-th")
+        terminal.wait_for("only-there.txt")
+        terminal.press("C-u")
+        terminal.send("go")
+        terminal.wait_for("First half")
+
+        far.cut()
+        terminal.wait_for("reconnecting")
+        terminal.type("a draft")
+        terminal.wait_for_draft("a draft")
+        gate.open()
+        far.wait_for_state("idle")
+        far.is_up = True
+
+        terminal.wait_for("Reconnected", "second half.")
+        assert terminal.scrollback().count("First half") == 1
+        assert terminal.draft() == "a draft"

@@ -10,6 +10,7 @@ import pytest
 from benchmarks.scripted_model import Calls, Error, Gate, Shell, Text
 from tests.harness import messages, tool_results, until
 from tests.node import NODE_PATH, node_program
+from tests.terminal.driver import Terminal
 
 MCP_SERVER = """
 import json, os, sys
@@ -87,20 +88,22 @@ def editor(byway):
 
 
 def test_prompts_commands_sides_modes_and_errors(byway, model, editor):
-    (byway.project / "my notes.txt").write_text("buy milk\n")
+    (byway.project / "my notes.txt").write_text("feed the cat\nbuy milk\n")
     model.steps += [Text("Hello there.", deltas=3), Text("aside"), Error(400)]
     editor.new()
     commands = editor.wait(lambda received: updates(received, "available_commands_update"))
     names = {command["name"] for command in commands[0]["availableCommands"]}
     assert ({"side", "goal", "diff"} - names, names & {"quit", "copy"}) == (set(), set())
 
-    link = {"type": "resource_link", "name": "n", "uri": (byway.project / "my notes.txt").as_uri()}
+    selection = (byway.project / "my notes.txt").as_uri() + "#L2:2"
+    link = {"type": "resource_link", "name": "notes", "uri": selection}
     assert editor.prompt("see", link) == {"stopReason": "end_turn"}
     assert (said(editor.received), said(editor.received, "user_message_chunk")) == (
         "Hello there.",
         "",
     )
-    assert "buy milk" in messages(model.wait(0))[0][1]
+    attached = messages(model.wait(0))[0][1]
+    assert ("buy milk" in attached, "feed the cat" in attached) == (True, False)
 
     assert editor.prompt("/side why?") == {"stopReason": "end_turn"}
     assert (said(editor.received), messages(model.wait(1))) == ("aside", [("user", "why?")])
@@ -189,3 +192,33 @@ def test_acpx_can_deny_a_call(byway, model):
     assert said(received) == "I could not."
     assert updates(received, "tool_call_update")[-1]["status"] == "failed"
     assert not (byway.project / "denied").exists()
+
+
+def test_acpx_and_a_terminal_share_one_session(byway, model):
+    byway.configure('approvals = "always"')
+    model.steps += [gate := Gate(Shell("echo $((40 + 2))")), Text("Forty-two.", deltas=2)]
+    running = acpx(byway, "--approve-all", "exec", "what is the sum?")
+    model.wait(0)
+
+    with Terminal(byway, "attach", byway.session()["id"]) as terminal:
+        terminal.wait_for("what is the sum?")
+        gate.open()
+
+        done = byway.finish(running)
+        terminal.wait_for("echo $((40 + 2))", "Forty-two.")
+    received = [json.loads(line) for line in done.stdout.splitlines()]
+    assert (done.returncode, received[-1]["result"]) == (0, {"stopReason": "end_turn"})
+    assert said(received) == "Forty-two."
+    assert "session/request_permission" in [message.get("method") for message in received]
+    assert "42" in tool_results(model.wait(1))[0]
+
+
+def test_the_editor_sees_a_turn_that_another_frontend_sends(byway, model, editor):
+    model.steps += [Text("one"), Text("two")]
+    editor.new()
+    editor.prompt("first")
+
+    byway.ok("exec", "--continue", "second")
+
+    editor.wait(lambda received: said(received) == "onetwo")
+    assert said(editor.received, "user_message_chunk") == "second"

@@ -203,3 +203,29 @@ def test_the_bridge_serves_a_frontend_that_knows_only_json(byway, model):
     assert next(item for item in items if item["type"] == "turn_ended")["answer"] == "done"
     assert "from the bridge" in tool_results(model.wait(1))[0]
     assert byway.finish(bridge).returncode == 0
+
+
+def test_a_command_that_asks_first_does_nothing_without_a_yes(byway):
+    plugin = byway.root / "kit"
+    plugin.mkdir()
+    (plugin / ".mcp.json").write_text('{"mcpServers": {"kit": {"command": "true"}}}')
+    byway.ok("exec", f"/plugins install {plugin}")
+
+    for answer, status in (("\n", 1), ("y\n", 0)):
+        assert "kit" in byway.run("exec", "/status").stderr
+        tty = Tty(byway, "exec", "/plugins accept kit")
+        tty.expect("[y/N]")
+        tty.type(answer)
+        assert byway.finish(tty.process).returncode == status
+    assert byway.run("exec", "/status").stderr == ""
+
+
+def test_a_side_that_dies_ends_the_command(byway, model):
+    model.steps += [Gate(Text("never"))]
+    asking = byway.start("side", "question")
+    model.wait(0)
+
+    byway.kill(*byway.pids("side-thread"))
+
+    done = byway.finish(asking)
+    assert (done.returncode, done.stderr) == (1, "byway: The side conversation has ended.\n")
