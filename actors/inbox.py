@@ -58,7 +58,7 @@ class Inbox:
         os.write(self._wake, b".")
 
     def empty(self) -> bool:
-        return not self._local
+        return True  # pykka asks only after a stop, to fail waiting `ask`s. We make none.
 
     def has_mail(self) -> bool:
         return bool(self.socket.getsockopt(zmq.EVENTS) & POLLIN)  # type: ignore[operator]

@@ -376,18 +376,19 @@ def warm_up(run: Run) -> str:
 
 def isolate() -> None:
     """Restart in a network namespace with only loopback, where nobody phones home."""
-    if "PEERBENCH_ISOLATED" not in os.environ:
+    if "BYWAY_BENCHMARK_ISOLATED" not in os.environ:
         unshare = ["unshare", "-n" if os.geteuid() == 0 else "-rn"]
         inside = ["sh", "-c", 'ip link set lo up && exec "$@"', "sh", *sys.orig_argv]
-        os.execvpe("unshare", unshare + inside, os.environ | {"PEERBENCH_ISOLATED": "1"})
+        os.execvpe("unshare", unshare + inside, os.environ | {"BYWAY_BENCHMARK_ISOLATED": "1"})
     probes.adopt_orphans()
     sys.setswitchinterval(0.0002)  # Threads must take their timestamps promptly.
 
 
-def table(results: Results, agents: list[str]) -> str:
-    def number(value: float) -> str:
-        return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+def number(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
+
+def table(results: Results, agents: list[str]) -> str:
     def cell(values: list[float] | None) -> str:
         if not values:
             return "-"
@@ -407,7 +408,7 @@ def parse_arguments() -> argparse.Namespace:
     add("-s", "--scenarios", nargs="+", choices=SCENARIOS, default=list(SCENARIOS))
     add("-n", "--runs", type=int, default=3)
     add("--path", default=os.environ["PATH"], help="the PATH that agents run with")
-    add("--scratch", type=Path, default=Path.home() / ".cache" / "peerbench")
+    add("--scratch", type=Path, default=Path.home() / ".cache" / "byway-benchmarks")
     add("--reuse", action="store_true", help="keep homes and long sessions from before")
     add("--json", type=Path, help="write every measured value here")
     return parser.parse_args()

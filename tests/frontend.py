@@ -6,7 +6,7 @@ from collections import defaultdict
 from byway.frontends.client import Client
 from byway.runtime import addresses, paths
 from byway.runtime.protocol import requests as req
-from byway.runtime.protocol.replies import Attached, Done, Update
+from byway.runtime.protocol.replies import Attached, DaemonDescribed, Done, Update
 from tests.harness import until
 
 
@@ -74,6 +74,9 @@ class Frontend:
         self.catch_up()
         items = self.items[thread or self.session]
         return "".join(item["text"] for item in items if item["type"] == "text_streamed")
+
+    def messages_carried(self):
+        return self.client.call(req.DescribeDaemon(), DaemonDescribed).messages
 
     def round_trip(self):
         """Return once main has handled everything before, and shown what came of it."""

@@ -135,7 +135,8 @@ class Frontends:
                 pid = processes.innermost(child.pid) if child.launcher else child.pid
                 owner = session if session in self._hub.sessions.live else None
                 actors.append(Process(child.order.role, owner, pid))
-        return DaemonDescribed(os.getpid(), __version__, tuple(actors), id=request.id)
+        carried = sum(child.told for child in supervisor.children.values())
+        return DaemonDescribed(os.getpid(), __version__, tuple(actors), carried, id=request.id)
 
     def _pass_on(
         self, connection: Connection, hello: req.Hello, request: req.Request, line: bytes

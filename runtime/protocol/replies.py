@@ -123,6 +123,7 @@ class DaemonDescribed(Reply, frozen=True):
     pid: int
     version: str
     actors: tuple[Process, ...]
+    messages: int = 0  # How many it has carried to those actors.
 
 
 class SessionsListed(Reply, frozen=True):
