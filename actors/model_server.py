@@ -1,25 +1,23 @@
 """The model-server: keeps a runner process for each embedded model in use, for all sessions."""
 
 import contextlib
-import http.client
 import os
 import subprocess
 from functools import partial
 
 import msgspec
-import orjson
 from msgspec.structs import replace
 
 from byway.actors.base import ProcessActor
 from byway.actors.inbox import Inbox
 from byway.runtime import addresses, i18n, paths, rendezvous, wire
+from byway.runtime.embedded import server
 from byway.runtime.embedded.messages import ModelReported, ServeModel
 from byway.runtime.i18n import say
 from byway.runtime.protocol.internal import Dismiss, Start
 from byway.runtime.timers import Timer
 
 ABANDONED_SECONDS = 3.0  # A thread that still wants a download asks again at once.
-SLOTS_SECONDS = 30.0
 
 
 class Runner(msgspec.Struct, eq=False):
@@ -82,7 +80,7 @@ class ModelServer(ProcessActor):
 
     def _hear(self, runner: Runner, report: ModelReported) -> None:
         if report.progress is None:
-            runner.outcome = report
+            runner.outcome = replace(report, remark="")
         if runner.waiting:  # If not, they are about to ask again, or the timer ends the runner.
             self._answer(runner, report)
 
@@ -103,7 +101,10 @@ class ModelServer(ProcessActor):
                 (self._end_when_idle if busy else self._end)(runner)
 
         def look() -> None:
-            self.background(partial(_is_busy, runner), decide, lambda _: decide(False))
+            assert runner.outcome
+            self.background(
+                partial(server.is_busy, runner.outcome), decide, lambda _: decide(False)
+            )
 
         timer = runner.timer = self.after(runner.order.idle_seconds, look)
 
@@ -126,16 +127,3 @@ class ModelServer(ProcessActor):
 
 def _key(order: ServeModel) -> tuple[str, int]:
     return order.source.path, order.window
-
-
-def _is_busy(runner: Runner) -> bool:
-    """Whether a reply is being written. On a processor, one can outlast the idle time."""
-    served = runner.outcome
-    assert served
-    server = http.client.HTTPConnection(served.url.removeprefix("http://"), timeout=SLOTS_SECONDS)
-    with contextlib.closing(server):
-        try:
-            server.request("GET", "/slots", headers={"Authorization": f"Bearer {served.key}"})
-            return any(slot["is_processing"] for slot in orjson.loads(server.getresponse().read()))
-        except OSError as error:
-            return isinstance(error, TimeoutError)  # It answers only between batches of a prompt.

@@ -24,7 +24,7 @@ class Llama(NamedTuple):
 @contextlib.contextmanager
 def runner(source, env):
     """Run the process that the model-server runs, and give its reports."""
-    order = ServeModel(source, models.window(source.name), 60, "en", {})
+    order = ServeModel(source, models.SMALL_WINDOW, 60, "en", {})
     command = rendezvous.python_command("byway.runtime.embedded.runner")
     with subprocess.Popen(command, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
         child.stdin.write(wire.encode(order) + b"\n")
@@ -47,5 +47,5 @@ def llama():
         served = outcome(reports)
         if served.error.startswith(("Could not download", "Hugging Face answered")):
             pytest.skip(served.error)
-        assert not served.error
+        assert (served.error, served.remark) == ("", "")
         yield Llama(f"{served.url}/v1", served.key, f"{source.path}/model.gguf")

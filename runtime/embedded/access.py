@@ -4,17 +4,16 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from byway.runtime import i18n
+from byway.runtime import i18n, shipped
 from byway.runtime.config.layers import Config
 from byway.runtime.embedded import models
 from byway.runtime.embedded.messages import ModelReported, ServeModel
-from byway.runtime.errors import Misuse, Refusal
+from byway.runtime.errors import Refusal
 from byway.runtime.i18n import say
 from byway.runtime.protocol.link import Link
-from byway.runtime.protocol.replies import Progressed
+from byway.runtime.protocol.replies import Progressed, Remarked
 
 ROLE, ADDRESS = "model-server", "model"
-IDLE_VARIABLE, IDLE_SECONDS = "BYWAY_MODEL_IDLE_SECONDS", 300
 
 _PASSED_ON = re.compile(
     r"HOME|PATH|XDG_CACHE_HOME|LD_LIBRARY_PATH|(HF|SSL_CERT|GGML|CUDA|OMP)_.*"
@@ -34,7 +33,7 @@ def serve(
     question = ServeModel(
         models.source_of(name, config.env, config.cwd),
         models.window(name, config),
-        _idle_seconds(config),
+        config.settings.embedded.idle_seconds,
         i18n.current(),
         {key: value for key, value in config.env.items() if _PASSED_ON.fullmatch(key)},
     )
@@ -50,14 +49,9 @@ def serve(
         _close_bar(link, shown)
     if report.error:
         raise Refusal(report.error)
+    if report.remark:
+        link.show(Remarked(report.remark))
     return f"{report.url}/v1", report.key
-
-
-def _idle_seconds(config: Config) -> int:
-    given = config.env.get(IDLE_VARIABLE) or str(IDLE_SECONDS)
-    if not re.fullmatch(r"[1-9][0-9]{0,5}", given):
-        raise Misuse(say("embedded.bad_idle", variable=IDLE_VARIABLE, value=given))
-    return int(given)
 
 
 def _close_bar(link: Link, shown: Progressed | None) -> None:
@@ -74,7 +68,8 @@ def _ask(link: Link, question: ServeModel) -> ModelReported:
 
 def request_fields(name: str, is_main: bool) -> dict[str, Any]:
     """Return what to add to a Chat request. Main has its own slot, so it keeps its cache."""
-    return {"id_slot": 0 if is_main else 1, **models.profile(name)["request"]}
+    fields = shipped.table("embedded")["requests"]["small" if models.is_small(name) else "gguf"]
+    return {"id_slot": 0 if is_main else 1, **fields}
 
 
 def clean(name: str, text: str) -> str:

@@ -11,7 +11,7 @@ class ServeModel(Question, frozen=True):
 
     source: Source
     window: int
-    idle_seconds: int
+    idle_seconds: float
     locale: Locale
     env: dict[str, str]  # What a download and llama.cpp need of the turn's environment.
 
@@ -21,5 +21,6 @@ class ModelReported(Response, frozen=True):
 
     url: str = ""
     key: str = ""
+    remark: str = ""  # For those who waited for it to load.
     error: str = ""
     progress: Progressed | None = None

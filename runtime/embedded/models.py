@@ -2,7 +2,6 @@
 
 import os
 import re
-from typing import Any
 
 from byway.runtime import paths, shipped
 from byway.runtime.config.layers import Config
@@ -12,6 +11,7 @@ from byway.runtime.wire import Value
 
 PREFIX = "embedded/"
 DEFAULT: str = PREFIX + shipped.table("embedded")["default"]
+SMALL_WINDOW: int = shipped.table("embedded")["small_window"]
 
 _PART = r"\w[\w.+-]*"
 _ON_THE_HUB = rf"(?a)({_PART}/{_PART})(?::({_PART})|/((?:{_PART}/)*{_PART}\.(?i:gguf)))?"
@@ -43,17 +43,9 @@ def is_small(name: str) -> bool:
     return name in choices()
 
 
-def profile(name: str) -> dict[str, Any]:
-    found: dict[str, Any] = shipped.table("embedded")["small" if is_small(name) else "gguf"]
-    return found
-
-
-def window(name: str, config: Config | None = None) -> int:
-    """Return the tokens that one conversation may hold. Any other GGUF's can be configured."""
-    provider = config.settings.providers.get("embedded") if config else None
-    if provider and provider.context_window and not is_small(name):
-        return provider.context_window
-    return int(profile(name)["window"])
+def window(name: str, config: Config) -> int:
+    """Return the tokens that one conversation may hold."""
+    return SMALL_WINDOW if is_small(name) else config.settings.embedded.context_window
 
 
 def source_of(name: str, env: paths.Env, cwd: str) -> Source:

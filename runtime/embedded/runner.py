@@ -15,6 +15,7 @@ from typing import Any
 from byway.runtime import i18n, paths, shipped, wire
 from byway.runtime.embedded.messages import ModelReported, ServeModel
 from byway.runtime.embedded.models import Source, is_small
+from byway.runtime.embedded.server import takes_tools
 from byway.runtime.errors import Refusal
 from byway.runtime.i18n import say
 from byway.runtime.protocol.replies import Progressed
@@ -103,7 +104,9 @@ def main() -> None:
     except Refusal as refusal:
         reporter.send(ModelReported(error=str(refusal)))
     else:
-        reporter.send(ModelReported(server.listening_address, key))
+        served = ModelReported(server.listening_address, key)
+        remark = "" if takes_tools(served) else say("embedded.no_tools", name=order.source.name)
+        reporter.send(ModelReported(served.url, key, remark))
         watcher.join()
 
 

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from byway.runtime.embedded import models
 from tests.harness import is_alive, until
-from tests.llama import CACHE_HOME, TINY, llama  # noqa: F401
+from tests.llama import CACHE_HOME, TINY, llama, outcome, runner  # noqa: F401
 from tests.runtime.embedded.hub import REPOSITORY, Hub
 
 TASK = "create hello.txt containing the text: good morning"
@@ -40,18 +41,28 @@ def test_a_real_model_calls_a_tool_and_a_side_leaves_mains_cache_alone(tiny):
     after = tiny.events(session, "reply_finished")[len(before)]
     assert after["usage"]["cached"] >= before[-1]["usage"]["input"]
 
-    (runner,) = runners(tiny)
+    (pid,) = runners(tiny)
     tiny.kill(*tiny.pids("model-server"))
-    until(lambda: not is_alive(runner), "the model to leave with its server")
+    until(lambda: not is_alive(pid), "the model to leave with its server")
 
 
 def test_the_server_outlasts_a_request_and_then_leaves(tiny):
-    tiny.env["BYWAY_MODEL_IDLE_SECONDS"] = "1"
+    tiny.config.write_text(f'model = "{TINY}"\n[embedded]\nidle_seconds = 0.5\n')
 
-    tiny.ok("exec", "word " * 1200 + "\nSay hello.")  # Reading this takes over a second.
+    tiny.ok("exec", "word " * 700 + "\nSay hello.")  # Reading this outlasts the idle time.
 
     assert tiny.events(tiny.session()["id"], "retry_scheduled") == []
     until(lambda: not tiny.pids("model-server"), "the idle server to leave")
+
+
+def test_a_file_is_served_with_its_own_template(llama):  # noqa: F811
+    source = models.source_of(f"embedded/{llama.file}", {}, "/")  # It holds no template for tools.
+
+    with runner(source, {}) as reports:
+        served = outcome(reports)
+
+    assert served.url
+    assert "no place for tools" in served.remark
 
 
 def test_a_damaged_file_is_named(byway):

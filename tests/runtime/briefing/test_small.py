@@ -42,7 +42,7 @@ def test_a_big_project_leaves_most_of_the_window_free(brief, tmp_path):
 
     assert "Indent with tabs." in prefix.system
     assert "AGENTS.md, module_0.py" in prefix.system
-    assert prefix.tokens < models.window(models.DEFAULT) / 4
+    assert prefix.tokens < models.SMALL_WINDOW / 4
 
 
 def test_a_new_file_does_not_change_the_briefing(brief, tmp_path):
