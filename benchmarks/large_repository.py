@@ -68,11 +68,12 @@ def fill(project: Path, count: int) -> list[Path]:
 def time_snapshots(config: layers.Config, files: list[Path]) -> None:
     running: list[Event] = [ToolStarted(Call("c", "shell", "{}"), "sandbox", may_write=True)]
 
-    def admit(label: str, turn: str) -> None:
-        with timed(label), store.opened("session", config) as opened:
+    def admit(label: str, turn: str, session: str = "session") -> None:
+        with timed(label), store.opened(session, config) as opened:
             Timeline(opened, {"one": running, "two": running}, lambda *_: None).admit(turn, "", "")
 
     admit("first snapshot", "one")
+    admit("first snapshot of a later session", "one", "later")
     admit("end of a turn that changed nothing", "")
     admit("before a later turn's first write", "two")
     for path in files[:10]:

@@ -35,8 +35,10 @@ class Names:
 
 
 def _patterns(query: str) -> tuple[str, ...]:
+    if not query:
+        return ("/",)
     whole, in_last_part = re.escape(query), r"[^/\n]*+\n"
-    first, *others = map(re.escape, query or "/")
+    first, *others = map(re.escape, query)
     scattered = first + "".join(rf"[^{letter}\n]*+{letter}" for letter in others)
     scattered_in_part = first + "".join(rf"[^{letter}/\n]*+{letter}" for letter in others)
     return (

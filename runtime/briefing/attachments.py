@@ -5,7 +5,6 @@ import os
 import stat
 import unicodedata
 from collections.abc import Iterable, Iterator
-from itertools import islice
 
 from msgspec.structs import replace
 
@@ -21,7 +20,6 @@ from byway.runtime.sandbox.policy import is_hidden
 from byway.runtime.tools import read_file
 from byway.runtime.tools.context import ToolError, words
 
-MAX_MENTIONS = 500  # A pasted log may hold any number.
 MAX_FILES = 50
 MAX_FILE_MIB = 8
 MAX_CHARACTERS = 200_000
@@ -33,7 +31,7 @@ OPEN_FILES = "/proc/self/fd"
 def attach(text: str, mentions: Iterable[Mention], config: Config) -> Expanded:
     references: dict[Reference, None] = {}
     warnings = []
-    for mention in islice(mentions, MAX_MENTIONS):
+    for mention in mentions:
         if reference := _meant(mention, config):
             references[reference] = None
         elif mention.sure:

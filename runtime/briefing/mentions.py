@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from byway.runtime.config.layers import Config
 from byway.runtime.conversation.values import Image
@@ -24,6 +25,7 @@ DECORATOR = (
 )
 CLOSING = r"""(?:['’]s|[.,;:!?…)\]}>"'”»’*])\Z"""
 MAX_CLOSING = 8
+MAX_MENTIONS = 500  # A pasted log may hold any number.
 PLAIN_NAME = r"[\w./~+-]*[\w/]"
 
 
@@ -60,10 +62,11 @@ def expand(text: str, config: Config) -> Expanded:
 
 def find(text: str) -> Iterator[Mention]:
     """Yield the mentions that are not in code."""
-    for match in re.finditer(TOKEN, text):
+    signs = (match for match in re.finditer(TOKEN, text) if text[match.start()] == "@")
+    for match in islice(signs, MAX_MENTIONS):
         if name := match["other"] or _unescaped(match["double"] or ""):
             yield Mention((_with_lines(name, match["lines"] or ""),), sure=True)
-        elif match["bare"]:
+        else:
             readings = _readings(match["bare"].replace("\\ ", " "))
             in_code = re.compile(DECORATOR).match(text, match.start(), match.start() + 2_000)
             in_word = text[max(match.start() - 1, 0) : match.start()].isalnum()

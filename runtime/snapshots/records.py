@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import msgspec
 
-from byway.runtime import paths
+from byway.runtime import paths, workspace
 from byway.runtime.wire import Value
 
 T = TypeVar("T")
@@ -36,6 +36,7 @@ class Notes(msgspec.Struct):
     used_when_tidy: int = 0
     permissions: dict[str, int] = {}
     no_room: dict[str, str] = {}  # Stamps. Such a file is tried again only once it changes.
+    new_rules: bool = False  # A .gitignore has changed, so the index may hold ignored files.
     forced: list[str] = []  # What the person's repository tracks in spite of .gitignore.
     forced_at: str = ""  # The stamp of their index.
 
@@ -97,6 +98,10 @@ class Journal(Value, frozen=True):
 
 def snapshots_dir(session: str) -> str:
     return os.path.join(paths.session_dir(session), "snapshots")
+
+
+def shadow_name(root: str, folder: str) -> str:
+    return f"{workspace.key(f'{root}:{folder}')}.git"
 
 
 def journal_file(session: str) -> str:

@@ -6,7 +6,6 @@ import re
 import stat
 import tempfile
 import time
-import zlib
 from collections.abc import Callable, Iterable, Iterator
 
 import msgspec
@@ -35,6 +34,7 @@ SETTINGS = {
 # This file outranks every .gitattributes.
 NO_CONVERSION = b"* -text -crlf -eol -filter -ident -working-tree-encoding\n"
 STATUS = ("status", "--porcelain", "-z", "--no-renames", "-uall", "--ignored=matching")
+TRACKED_BUT_IGNORED = ("ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
 
 Progress = Callable[[int, int], None]
 
@@ -46,10 +46,9 @@ class TooLarge(Refusal):
 class Shadow:
     """Use it only while holding the session's lock, which its git processes inherit."""
 
-    def __init__(self, theirs: git.Git, store: str, folder: str, limits: Limits) -> None:
+    def __init__(self, theirs: git.Git, path: str, folder: str, limits: Limits) -> None:
         self.folder, self._theirs, self._limits = folder, theirs, limits
-        name = os.fsencode(folder)
-        self._path = os.path.join(store, f"{zlib.crc32(name):08x}{zlib.adler32(name):08x}.git")
+        self.root, self._path = theirs.root, path
         self._git = theirs.apart(self._path, SETTINGS)
         self._notes_file = os.path.join(self._path, "notes.json")
         self.notes = records.load(self._notes_file, Notes())
@@ -68,11 +67,20 @@ class Shadow:
                 )
         else:
             rules = "\n".join(f"{name}/" for name in workspace.GENERATED).encode()
-        for name in git.hidden_below(self._git.root, env):
+        for name in git.hidden_below(self.root, env):
             rules += b"\n/" + re.sub(rb"([][*?\\])", rb"\\\1", os.fsencode(name[:-1]))
         for name, content in (("exclude", rules), ("attributes", NO_CONVERSION)):
             with open(os.path.join(self._path, "info", name), "wb") as file:
                 file.write(content)
+
+    def forget_ignored(self) -> bool:
+        """Stop following files that have come to be ignored. Not between two compared pictures."""
+        if not self.notes.new_rules:
+            return False
+        self._drop(ignored := self._git.names(*TRACKED_BUT_IGNORED))
+        self.notes.new_rules = False
+        records.save(self._notes_file, self.notes)
+        return bool(ignored)
 
     def picture(self, progress: Progress) -> Picture:
         deadline = time.monotonic() + self._limits.seconds
@@ -93,8 +101,10 @@ class Shadow:
         taken, notes = time.time(), self.notes
         as_loaded = msgspec.to_builtins(notes)
         listed = self._survey()
+        if notes.tree and any(name.endswith(".gitignore") for name in listed):
+            notes.new_rules = True
         left_out = {name: self._stamp(name) for name, code in listed.items() if code == "!!"}
-        view = Picture(self.folder, self._git.root, "", taken, left_out, {})
+        view = Picture(self.folder, self.root, "", taken, left_out, {})
         listed |= {name: "??" for name in self._forced(bool(left_out)) if view.misses(name)}
         wanted, gone = self._sort_out(listed, left_out)
         self._drop(gone)
@@ -138,8 +148,8 @@ class Shadow:
     def _forced(self, anything_ignored: bool) -> list[str]:
         if anything_ignored and (index := self._theirs.own_file("index")):
             if (now := self._stamp(index)) != self.notes.forced_at:
-                listing = ("ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
-                self.notes.forced = self._theirs.names(*listing, "--", self.folder, check=False)
+                listing = ("--literal-pathspecs", *TRACKED_BUT_IGNORED, "--", self.folder)
+                self.notes.forced = self._theirs.names(*listing, check=False)
                 self.notes.forced_at = now
             return self.notes.forced
         return []
@@ -153,15 +163,13 @@ class Shadow:
         for name in (name for name, code in listed.items() if code[1] not in " !"):
             with contextlib.suppress(OSError):
                 if listed[name][1] != "D":
-                    status = os.lstat(os.path.join(self._git.root, name))
+                    status = os.lstat(os.path.join(self.root, name))
                     found.append((status.st_size, name, status))
         room = min(limits.picture_bytes, limits.store_bytes - notes.used)
         wanted, no_room = [], {}
         for size, name, status in sorted(found):
             stamp, is_link = records.stamp(status), stat.S_ISLNK(status.st_mode)
-            readable = stat.S_ISREG(status.st_mode) and os.access(
-                f"{self._git.root}/{name}", os.R_OK
-            )
+            readable = stat.S_ISREG(status.st_mode) and os.access(f"{self.root}/{name}", os.R_OK)
             if not (is_link or readable) or size > limits.file_bytes:
                 left_out[name] = stamp
             elif size > room or notes.no_room.get(name) == stamp:
@@ -225,7 +233,7 @@ class Shadow:
 
     def _stamp(self, name: str) -> str:
         with contextlib.suppress(OSError):
-            return records.stamp(os.lstat(os.path.join(self._git.root, name)))
+            return records.stamp(os.lstat(os.path.join(self.root, name)))
         return ""
 
     def _remove(self, *names: str) -> None:

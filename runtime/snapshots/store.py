@@ -34,7 +34,10 @@ class Store:
 
     def shadow(self, folder: str, root: str = "") -> Shadow:
         theirs = self._git_at(root or self._root_for(folder))
-        return Shadow(theirs, records.snapshots_dir(self.session), folder, self.limits)
+        name = records.shadow_name(theirs.root, folder)
+        if not os.path.isdir(path := os.path.join(records.snapshots_dir(self.session), name)):
+            _start_from_another_session(path)
+        return Shadow(theirs, path, folder, self.limits)
 
     def _git_at(self, root: str) -> git.Git:
         found = git.at(git.program(self.config), root, self.config.env)
@@ -55,7 +58,7 @@ class Store:
             size = 0
             for number, path in enumerate(files[:kept]):
                 turn = records.load(path, TurnRecord(""))
-                if turn.folder == shadow.folder:
+                if (turn.root, turn.folder) == (shadow.root, shadow.folder):
                     blobs = {
                         change.before.blob for change in turn.changes.values() if change.before
                     }
@@ -104,15 +107,42 @@ def _locked(folder: str, patience: float) -> Iterator[int]:
         os.close(lock)
 
 
-def _expire_other_sessions() -> None:
+def _all_sessions() -> dict[str, float]:
+    """Return each session's folder of snapshots and its age in seconds, newest first."""
     ages = {}
     for folder in glob.glob(glob.escape(records.snapshots_dir("\0")).replace("\0", "*")):
         with contextlib.suppress(OSError):
             ages[folder] = time.time() - os.stat(folder).st_mtime
+    return dict(sorted(ages.items(), key=lambda pair: pair[1]))
+
+
+def _start_from_another_session(path: str) -> None:
+    """Link to the latest pictures of the same folder, which saves storing every file again."""
+
+    def share(source: str, target: str) -> None:
+        is_object = source.startswith(f"{theirs}/objects/")  # Only these never change.
+        (os.link if is_object else shutil.copy2)(source, target)
+
+    for folder in _all_sessions():
+        theirs = os.path.join(folder, os.path.basename(path))
+        if os.path.exists(f"{theirs}/notes.json"):
+            shutil.rmtree(draft := f"{path}.new", ignore_errors=True)
+            try:
+                with _locked(folder, 0):
+                    shutil.copytree(theirs, draft, copy_function=share)
+                os.rename(draft, path)
+            except BlockingIOError:
+                continue  # That session is taking a picture.
+            except OSError:
+                shutil.rmtree(draft, ignore_errors=True)  # The file system may have no hard links.
+            return
+
+
+def _expire_other_sessions() -> None:
     total = 0
-    for folder in sorted(ages, key=ages.__getitem__):
+    for folder, age in _all_sessions().items():
         notes = glob.glob(f"{glob.escape(folder)}/*.git/notes.json")
         total += sum(records.load(path, Notes()).used for path in notes)
-        if total > ALL_SESSIONS_BYTES or ages[folder] > KEPT_DAYS * 86_400:
+        if total > ALL_SESSIONS_BYTES or age > KEPT_DAYS * 86_400:
             with contextlib.suppress(OSError), _locked(folder, 0):
                 shutil.rmtree(folder)

@@ -62,7 +62,7 @@ class Timeline:
                 picture = self._picture(shadow)
                 journal = self._share_out(journal, last, *shadow.compare(last, picture))
             if anyone and not (picture and picture.folder == self._folder):
-                picture = self._picture(store.shadow(self._folder))
+                picture = self._picture(store.shadow(self._folder), afresh=True)
         except (Refusal, OSError) as error:
             picture, problem = None, str(error)
         turn = journal.turn and replace(journal.turn, problem=journal.turn.problem or problem)
@@ -85,7 +85,7 @@ class Timeline:
                 store.tidy(shadow)
         return closed
 
-    def _picture(self, shadow: Shadow) -> Picture:
+    def _picture(self, shadow: Shadow, *, afresh: bool = False) -> Picture:
         config = replace(self._store.config, cwd=shadow.folder)
         if setup.is_too_wide(config):
             raise Refusal(say("undo.too_wide", folder=shadow.folder))
@@ -94,10 +94,13 @@ class Timeline:
             raise Refusal(why)
         try:
             shadow.follow_ignore_rules(config.env)
-            return shadow.picture(self._progress)
+            picture = shadow.picture(self._progress)
+            if afresh and shadow.forget_ignored():
+                picture = shadow.picture(self._progress)
         except (TooLarge, TooSlow) as error:
             self._gave_up[shadow.folder] = (time.time(), str(error))
             raise
+        return picture
 
     def _share_out(
         self, journal: Journal, since: Picture, changes: dict[str, Change], others: set[str]

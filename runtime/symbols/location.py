@@ -1,7 +1,6 @@
 """Where a project's symbol index is. The sandbox can read that folder, but not write it."""
 
 import os
-import zlib
 
 from byway.runtime import paths, workspace
 
@@ -11,6 +10,4 @@ def project_root(cwd: str) -> str:
 
 
 def index_dir(env: paths.Env, cwd: str) -> str:
-    name = os.fsencode(project_root(cwd))
-    key = f"{zlib.crc32(name):08x}{zlib.adler32(name):08x}"
-    return os.path.join(paths.cache_dir(env), "symbols", key)
+    return os.path.join(paths.cache_dir(env), "symbols", workspace.key(project_root(cwd)))

@@ -1,6 +1,8 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from byway.runtime import mentionable
+from byway.runtime import fuzzy, mentionable
 from byway.runtime.commands.complete import mention_choices
 from byway.runtime.symbols import build
 from tests.harness import until
@@ -79,3 +81,21 @@ def test_symbols_are_offered_once_indexed_and_follow_edits(project):
     project.write({"src/main.py": "\n\ndef launch():\n    pass\ndef launcher(): ...\n"})
 
     assert values(project, "launch") == ["@src/main.py:3-4", "@src/main.py:5-5"]
+
+
+def test_a_bare_sign_offers_what_there_is_if_anything(tmp_path):
+    project = Project(tmp_path)
+
+    assert values(project, "") == []
+    assert values(project.write({"a/b": ""}), "") == ["@a/", "@a/b"]
+
+
+@given(st.lists(st.text("ab/.ß]^\\-", min_size=1)), st.text("ab.ß]^\\-", max_size=4))
+def test_a_name_matches_exactly_when_it_holds_the_letters_in_order(names, query):
+    def holds(name):
+        letters = iter(fuzzy.fold(name))
+        return all(letter in letters for letter in fuzzy.fold(query))
+
+    found = sorted(index for _, index in fuzzy.Names(names).matches(query))
+
+    assert found == [index for index, name in enumerate(names) if holds(name)]

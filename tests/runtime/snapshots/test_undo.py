@@ -270,3 +270,27 @@ def test_a_new_session_clears_away_the_snapshots_of_long_unused_ones(session):
     session.run("true")
 
     assert [bool(records.turn_files(name)) for name in ("old", "recent")] == [False, True]
+
+
+def test_a_later_session_shares_the_stored_files_and_outlives_the_first(session):
+    session.run("echo two > a.txt")
+    first, session.id = records.snapshots_dir(session.id), "later"
+
+    session.run("rm -r a.txt src")
+    objects = Path(first).glob("*.git/objects/??/*")
+    assert {path.stat().st_nlink for path in objects} == {2}
+    shutil.rmtree(first)
+    session.undo()
+
+    assert session.files() == {"a.txt": b"two\n", "src/b.txt": b"bee\n"}
+    assert session.undo() == "There is nothing to undo."
+
+
+def test_a_file_that_comes_to_be_ignored_is_no_longer_followed(session):
+    session.run("echo 1 > run.log")
+    session.write({".gitignore": "*.log\n"})
+
+    session.run("echo 2 > run.log")
+
+    assert "cannot be restored" in session.undo()
+    assert session.files()["run.log"] == b"2\n"
