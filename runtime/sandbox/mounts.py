@@ -3,7 +3,7 @@
 import contextlib
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from byway.runtime.sandbox import repositories
@@ -12,13 +12,13 @@ from byway.runtime.sandbox.policy import Policy
 
 Rule = Literal["read", "write", "hide", "private", "replace", "link", "system"]
 SHOWN = ("read", "write")
-REPLACED = ("private", "replace")
+REPLACED: tuple[Rule, ...] = ("private", "replace")
 
 
 class Mounts:
     """Works out the rules from a policy and from what is on the disk now."""
 
-    def __init__(self, policy: Policy) -> None:
+    def __init__(self, policy: Policy, sockets: Iterable[str]) -> None:
         self._tmp = policy.tmp
         self.rules: dict[str, Rule] = {"/": "read", "/dev": "system", "/proc": "system"}
         self.rules["/tmp"] = "private"
@@ -30,21 +30,19 @@ class Mounts:
             self._show(path, inside=REPLACED)
         checkouts = (found for root in policy.writable for found in repositories.nested(root))
         nested = [path for checkout in checkouts for path in repositories.git_paths(checkout)]
-        for path in filter(os.path.exists, sorted((*policy.hidden, *_listening_sockets()))):
-            if self.rule_at(path) in SHOWN:
+        hidden = {*policy.hidden, *sockets}
+        # Parents go first, so that what lies inside them is judged by their final rule.
+        for path in filter(os.path.exists, sorted({*hidden, *policy.protected, *nested})):
+            if path in hidden and self.rule_at(path) in SHOWN:
                 self._guard(path, "hide")
-        for path in filter(os.path.exists, sorted({*policy.protected, *nested})):
-            if path not in policy.writable and self.rule_at(path) == "write":
+            elif path not in policy.writable and self.rule_at(path) == "write":
                 self._guard(path, "read")
         for path in policy.shared:
             self._show(path, inside=(*REPLACED, "hide"))
         self.rules |= dict.fromkeys((policy.cache, policy.output), "write")
 
     def rule_at(self, path: str) -> Rule:
-        return self.rules[self._nearest(path)]
-
-    def _nearest(self, path: str) -> str:
-        return next(step for step in (path, *ancestors(path)) if step in self.rules)
+        return next(self.rules[step] for step in (path, *ancestors(path)) if step in self.rules)
 
     def _show(self, path: str, inside: tuple[Rule, ...]) -> None:
         real = os.path.realpath(path)
@@ -93,7 +91,7 @@ class Mounts:
             yield from ("--remount-ro", path)
 
 
-def _listening_sockets() -> set[str]:
+def listening_sockets() -> set[str]:
     """Return the host's named sockets: a read-only mount does not stop a connection."""
     with contextlib.suppress(OSError), open("/proc/net/unix", "rb") as table:
         names = {os.fsdecode(line.rstrip(b"\n").split(None, 7)[-1]) for line in table}

@@ -22,7 +22,8 @@ def git_paths(checkout: str) -> list[str]:
     own = os.path.join(checkout, _read(dot_git).removeprefix("gitdir:").strip() or ".git")
     common = os.path.join(own, _read(os.path.join(own, "commondir")).strip())
     real = [folder for folder in (own, common) if os.path.isfile(os.path.join(folder, "HEAD"))]
-    return sorted(set(map(os.path.realpath, (dot_git, *real))))
+    itself = [] if os.path.islink(dot_git) else [dot_git]  # A link may be the model's, to anywhere.
+    return sorted(set(map(os.path.realpath, (*itself, *real))))
 
 
 def declared(cwd: str) -> list[str]:
