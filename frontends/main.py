@@ -4,11 +4,11 @@ import io
 import os
 import sys
 
-TYPE_CHECKING = False  # Nothing heavy may load until Ctrl+C is caught.
-if TYPE_CHECKING:
-    from socket import socket
+from byway.runtime import rendezvous
+from byway.runtime.errors import Refusal
 
 NO_LOCAL_DAEMON = ("-h", "--help", "--version", "--host")
+BARE: tuple[list[str], ...] = ([], ["--continue"])
 INTERRUPTED = 130
 
 
@@ -16,6 +16,8 @@ def main() -> None:
     status = 1
     try:
         _mend_streams()
+        if _needs_local_daemon(sys.argv[1:]):
+            rendezvous.wake()
         status = _run_and_report(sys.argv[1:])
     except KeyboardInterrupt:
         status = INTERRUPTED
@@ -35,7 +37,6 @@ def _mend_streams() -> None:
 
 def _run_and_report(arguments: list[str]) -> int:
     from byway.runtime import i18n
-    from byway.runtime.errors import Refusal
 
     i18n.use(i18n.locale_of(os.environ))
     try:
@@ -55,30 +56,27 @@ def _run_and_report(arguments: list[str]) -> int:
     return failure.exit_status
 
 
+def _needs_local_daemon(arguments: list[str]) -> bool:
+    """Guess, ahead of the parser, for the commands whose start people wait on."""
+    if any(word.partition("=")[0] in NO_LOCAL_DAEMON for word in arguments):
+        return False
+    return arguments in BARE or arguments[0] in ("exec", "side")
+
+
 def _run(arguments: list[str]) -> int:
-    from byway.runtime import rendezvous
-
-    if arguments in ([], ["--continue"]):
-        return _run_terminal(arguments, rendezvous.connect())
-    local = not any(word.partition("=")[0] in NO_LOCAL_DAEMON for word in arguments)
-    is_turn = arguments[:1] in (["exec"], ["side"])
-    return _run_command(arguments, rendezvous.connect() if local and is_turn else None)
-
-
-def _run_terminal(arguments: list[str], link: "socket") -> int:
+    if arguments not in BARE:
+        return _run_command(arguments)
     from byway.frontends.terminal import early, tty
 
     try:
         early.begin()
-        return _run_command(arguments, link)
+        return _run_command(arguments)
     finally:  # Ctrl+C may come before the interface has taken the terminal over.
         early.end()
         tty.release()
 
 
-def _run_command(arguments: list[str], link: "socket | None") -> int:
+def _run_command(arguments: list[str]) -> int:
     from byway.frontends.cli.parser import parse
 
-    options = parse(arguments)
-    options.link = link
-    return options.run()
+    return parse(arguments).run()

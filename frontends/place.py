@@ -23,10 +23,10 @@ class Place(Protocol):
 
 
 class Here:
-    """This machine. `link` is a connection that was opened early, to save time."""
+    """This machine."""
 
-    def __init__(self, folder: str | None = None, link: socket.socket | None = None) -> None:
-        self._folder, self._link = folder or ".", link
+    def __init__(self, folder: str | None = None) -> None:
+        self._folder = folder or "."
 
     @property
     def cwd(self) -> str:
@@ -39,16 +39,15 @@ class Here:
         return folder
 
     def connect(self) -> socket.socket:
-        link, self._link = self._link, None
-        return link or rendezvous.connect()
+        return rendezvous.connect()
 
     def client(self, *, watch: bool = False, env: Env | None = None) -> Client:
         return Client(self.connect(), watch=watch, env=env)
 
 
-def place(host: str | None, folder: str | None, link: socket.socket | None = None) -> Place:
+def place(host: str | None, folder: str | None) -> Place:
     if host is None:
-        return Here(folder, link)
+        return Here(folder)
     from byway.frontends.remote import Host  # A local command never pays for it.
 
     return Host(host, folder)

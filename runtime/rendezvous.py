@@ -2,17 +2,23 @@
 
 Whoever holds the lock on the data folder owns the socket. The starter binds the socket itself and
 hands it over, so it can connect and send at once, while the daemon is still importing.
+
+What this module imports delays every cold start, so even `socket` and `typing` are put off.
 """
 
+import _socket
 import fcntl
 import os
-import socket
 import stat
 import sys
 import time
 
-from byway.runtime import i18n, paths
+from byway.runtime import paths
 from byway.runtime.errors import Refusal
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import socket
 
 START_SECONDS = 15.0
 DAEMON_VARIABLES = ("HOME", "PATH", "LANG", "XDG_DATA_HOME", "XDG_STATE_HOME")
@@ -32,8 +38,19 @@ def python_command(module: str, *arguments: str) -> list[str]:
     return [sys.executable, "-I", "-m", module, *arguments]
 
 
-def find() -> socket.socket | None:
+def wake() -> None:
+    """Start the daemon if there is none, without waiting. `connect` reports what goes wrong."""
+    try:
+        if claimed := claim():
+            _spawn(*claimed)
+    except (Refusal, OSError):
+        return
+
+
+def find() -> "socket.socket | None":
     """Connect to the daemon if there is one."""
+    import socket
+
     _check_sockets_root()
     connection = socket.socket(socket.AF_UNIX)
     try:
@@ -44,12 +61,12 @@ def find() -> socket.socket | None:
     return connection
 
 
-def connect() -> socket.socket:
+def connect() -> "socket.socket":
     """Connect to the daemon, starting it if need be."""
     deadline = time.monotonic() + START_SECONDS
     while (connection := find()) is None:
         if time.monotonic() > deadline:
-            raise Refusal(i18n.say("daemon.unreachable", log=paths.log_file()))
+            raise _refusal("daemon.unreachable", log=paths.log_file())
         if claimed := claim():
             _spawn(*claimed)
         else:
@@ -63,7 +80,7 @@ def claim() -> tuple[int, int] | None:
     try:
         lock = os.open(paths.make_private(paths.data_dir()), os.O_RDONLY)
     except OSError as error:
-        raise Refusal(i18n.say("daemon.no_data_folder", error=error)) from None
+        raise _refusal("daemon.no_data_folder", error=error) from None
     try:
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
@@ -74,8 +91,8 @@ def claim() -> tuple[int, int] | None:
     return lock, listen(socket_path()).detach()
 
 
-def listen(path: str) -> socket.socket:
-    listener = socket.socket(socket.AF_UNIX)
+def listen(path: str) -> _socket.socket:
+    listener = _socket.socket(_socket.AF_UNIX)
     listener.bind(path)
     listener.listen(1024)
     return listener
@@ -86,7 +103,13 @@ def _check_sockets_root() -> None:
     root = paths.sockets_root()
     found = os.lstat(paths.make_private(root))
     if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.getuid() or found.st_mode & 0o077:
-        raise Refusal(i18n.say("daemon.foreign_folder", folder=root))
+        raise _refusal("daemon.foreign_folder", folder=root)
+
+
+def _refusal(key: str, **values: object) -> Refusal:
+    from byway.runtime.i18n import say
+
+    return Refusal(say(key, **values))
 
 
 def daemon_command(lock: int, listener: int, *options: str) -> list[str]:

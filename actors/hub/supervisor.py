@@ -63,7 +63,7 @@ class Supervisor:
         paths.make_private(paths.sockets_dir())
         ours, theirs = socket.socketpair()
         child = Child(order, route, ours)
-        with theirs, rendezvous.listen(_socket_path(child)) as listener:
+        with theirs, contextlib.closing(rendezvous.listen(_socket_path(child))) as listener:
             listener.setblocking(False)
             descriptors = [listener.fileno(), theirs.fileno()]
             with contextlib.suppress(OSError):  # Its lifeline closes, so this counts as a crash.

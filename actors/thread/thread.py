@@ -31,7 +31,7 @@ from byway.runtime.errors import Refusal
 from byway.runtime.i18n import say
 from byway.runtime.mcp import catalogue
 from byway.runtime.protocol import requests as req
-from byway.runtime.protocol.internal import Appended, PeerLost, Recovered, Start
+from byway.runtime.protocol.internal import Appended, Dismiss, PeerLost, Recovered, Start
 from byway.runtime.protocol.replies import Done, Passing, Progressed, Remarked, Status, Summary
 from byway.runtime.protocol.status import Upcoming, status_of
 from byway.runtime.rollout import files, reader
@@ -220,9 +220,15 @@ class Thread(ProcessActor):
             if catalogue.has_servers(config):
                 self.background(work, self.feed, fail)
             else:
+                self._release_mcp_servers()
                 self.feed(work())
         except (Refusal, OSError) as error:
             fail(error)
+
+    def _release_mcp_servers(self) -> None:
+        """End the host once the last server has left the configuration."""
+        if self.kind == "main" and any(t.place == "mcp" for t in self.state.ledger.prefix.tools):
+            self.send(addresses.HUB, Dismiss(addresses.mcp_host(self.session)))
 
     def warm_up(self) -> None:
         """Do what tools will need, while the turn's first request is out."""

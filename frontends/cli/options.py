@@ -1,7 +1,6 @@
 """The parsed command line, and what every command makes of it."""
 
 import argparse
-import socket
 from functools import cached_property
 from importlib import import_module
 
@@ -20,7 +19,6 @@ class Options(argparse.Namespace):
     words: list[str]
     cd: str | None = None
     host: str | None = None
-    link: socket.socket | None = None  # A connection that was opened early, to save time.
 
     def run(self) -> int:
         if self.host is not None and self.command in ABOUT_THE_MACHINE:
@@ -33,7 +31,7 @@ class Options(argparse.Namespace):
 
     @cached_property
     def place(self) -> Place:
-        return place(self.host, self.cd, self.link)
+        return place(self.host, self.cd)
 
     @property
     def cwd(self) -> str:

@@ -20,7 +20,7 @@ HEAVY = {
 }
 DAEMONS_OWN = {"zmq", "pykka", "http", "subprocess", "logging"}
 ENTRY_POINTS = {
-    "the launcher": ("import byway.frontends.main, byway.runtime.rendezvous", 85),
+    "the launcher": ("import byway.frontends.main, byway.runtime.rendezvous", 60),
     "exec": ("import byway.frontends.cli.parser, byway.frontends.cli.turns", 160),
     "the daemon": ("import byway.actors.daemon as d; d.zygote.preload()", 350),
     "the executor": ("import byway.actors.boot, byway.actors.tool_executor", 245),
