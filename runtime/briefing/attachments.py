@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
+from byway.runtime import paths
 from byway.runtime.briefing.mentions import Expanded, Mention, Reference
 from byway.runtime.config.layers import Config
 from byway.runtime.conversation.history import note
@@ -63,9 +64,11 @@ def _meant(mention: Mention, config: Config) -> Reference | None:
         # A keyboard and a file system may spell the same accented letter differently.
         spellings = (unicodedata.normalize(form, reading.name) for form in ("NFC", "NFD"))
         for name in dict.fromkeys((reading.name, *spellings)):
-            with contextlib.suppress(ValueError):
-                if os.path.exists(real_path(name, config.cwd, config.env)):
-                    return replace(reading, name=name)
+            # One system call, where resolving the whole name would take one for each of its parts.
+            top, slash, rest = name.partition("/")
+            start = paths.home(config.env) if top == "~" else top
+            if os.path.exists(os.path.join(config.cwd, start + slash + rest)):
+                return replace(reading, name=name)
     return None
 
 
