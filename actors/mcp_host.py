@@ -150,7 +150,8 @@ class McpHost(ToolHost):
         from byway.runtime.mcp.sign_in import SignIn
 
         async def finish() -> str:
-            if outcome := await flow.finish():
+            outcome = await flow.finish()
+            if flow.succeeded:
                 self._pool.restart(flow.server)
             return outcome
 

@@ -100,7 +100,7 @@ def _finish(pasted: str) -> Done:
     link = http.client.HTTPConnection("127.0.0.1", int(match[1]), timeout=EXCHANGE_SECONDS)
     try:
         with contextlib.closing(link):
-            link.request("GET", match[2])
+            link.request("GET", match[2], headers={m.PASTED_HEADER: "1"})
             response = link.getresponse()
             text = response.read(MAX_PAGE_BYTES).decode(errors="replace")
     except (OSError, http.client.HTTPException):

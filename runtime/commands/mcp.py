@@ -1,5 +1,6 @@
 """/mcp. Changes go to the person's configuration file."""
 
+import os
 import re
 from collections.abc import Callable
 
@@ -82,9 +83,16 @@ def add(call: Invocation, rest: str) -> Done:
     if existing := servers.configured(call.config).get(name):
         raise Refusal(say("mcp.exists", name=name, source=existing.source))
     table = _table_for(given)
+    words_given = (table.get("command", ""), *table.get("args", ()))
+    if any(_is_local_file(word, call.config.cwd) for word in words_given):
+        table["cwd"] = call.config.cwd  # The script is this project's, wherever it is used from.
     servers.check("/mcp add", name, table)
     edit.save(call.config.env, ("mcp", name), table)
     return _outcome(call, name)
+
+
+def _is_local_file(word: str, cwd: str) -> bool:
+    return "." in word and not os.path.isabs(word) and os.path.isfile(os.path.join(cwd, word))
 
 
 def _table_for(given: list[str]) -> Table:

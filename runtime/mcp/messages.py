@@ -8,6 +8,8 @@ from byway.runtime.mcp.servers import Server
 from byway.runtime.protocol.internal import Question, Response
 from byway.runtime.wire import Value
 
+PASTED_HEADER = "Byway-Pasted"  # On a sign-in's callback that /apps makes in place of a browser.
+
 State = Literal["starting", "ready", "failed", "needs_sign_in"]
 
 

@@ -14,6 +14,7 @@ from byway.runtime.config import layers, spelling, trust
 from byway.runtime.config.layers import Config
 from byway.runtime.errors import Misuse
 from byway.runtime.i18n import say
+from byway.runtime.mcp import placement
 
 FILE = ".mcp.json"
 # An editor's servers come with `byway acp`'s environment, so their keys are never stored.
@@ -24,7 +25,7 @@ NETWORK_VARIABLES = (
     *("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "SSL_CERT_FILE", "SSL_CERT_DIR"),
     *("http_proxy", "https_proxy", "all_proxy", "no_proxy", "NODE_EXTRA_CA_CERTS"),
 )
-INHERITED = ("HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER", "LANG", "LC_ALL", "TMPDIR")
+INHERITED = ("HOME", "LOGNAME", "SHELL", "TERM", "USER", "LANG", "LC_ALL", "TMPDIR")
 REFERENCE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
 # What other programs write in the same file.
 SYNONYMS = {"serverurl": "url", "httpurl": "url", "transport": "type"}
@@ -71,7 +72,7 @@ class Entry(wire.Value, frozen=True):
 
     spec: Spec
     source: str  # A file, or a layer's name.
-    folder: str  # Where it runs.
+    folder: str  # What its relative paths start from.
 
 
 class Server(wire.Value, frozen=True):
@@ -244,7 +245,7 @@ def resolve(name: str, entry: Entry, config: Config) -> Server:
         command=fill(spec.command),
         args=tuple(map(fill, spec.args)),
         env={key: fill(value) for key, value in spec.env.items()},
-        cwd=spec.command and os.path.normpath(os.path.join(entry.folder, fill(spec.cwd))),
+        cwd=fill(spec.cwd),
         url=fill(spec.url),
         headers={key: fill(value) for key, value in spec.headers.items()},
         oauth=replace(
@@ -253,13 +254,25 @@ def resolve(name: str, entry: Entry, config: Config) -> Server:
     )
     secrets |= {*spec.env.values(), *spec.headers.values(), spec.oauth.client_secret}
     passed = (*INHERITED, *NETWORK_VARIABLES, *config.settings.pass_env)
+    inherited = {key: config.env[key] for key in passed if key in config.env}
+    if spec.command:
+        spec = _placed(spec, entry, config)
+        inherited["PATH"] = placement.search_path(spec.cwd, config)
     return Server(
         name,
         spec,
-        {key: config.env[key] for key in passed if key in config.env},
+        inherited,
         tuple(secret for secret in secrets if len(secret) >= SHORTEST_SECRET),
         tuple(sorted(unset)),
     )
+
+
+def _placed(spec: Spec, entry: Entry, config: Config) -> Spec:
+    if spec.cwd or entry.source not in (layers.user_file(config.env), EDITOR_VARIABLE):
+        return replace(spec, cwd=os.path.normpath(os.path.join(entry.folder, spec.cwd)))
+    command = os.path.join(entry.folder, spec.command) if "/" in spec.command else spec.command
+    args = tuple(placement.anchored(word, entry.folder) for word in spec.args)
+    return replace(spec, command=command, args=args, cwd=placement.neutral_folder())
 
 
 def enabled(config: Config) -> tuple[Server, ...]:

@@ -12,6 +12,7 @@ from byway.runtime.i18n import say
 from byway.runtime.mcp import access
 from byway.runtime.mcp.client import Session
 from byway.runtime.mcp.failures import ServerFailed, SignInNeeded
+from byway.runtime.mcp.messages import PASTED_HEADER
 from byway.runtime.mcp.servers import Server
 
 PATIENCE_SECONDS = 600.0
@@ -46,6 +47,7 @@ class SignIn:
 
     def __init__(self, server: Server) -> None:
         self.server = server
+        self.succeeded = False
         self._auth = _auth(server)
         self._id = addresses.new_id()
         self._outcome: asyncio.Future[str] = asyncio.get_running_loop().create_future()
@@ -87,7 +89,7 @@ class SignIn:
         return request.url
 
     async def finish(self) -> str:
-        """Wait for the browser, and return what to tell the person."""
+        """Wait for the browser, and return what the person has yet to be told."""
         try:
             return await asyncio.wait_for(self._outcome, PATIENCE_SECONDS)
         except TimeoutError:
@@ -112,7 +114,7 @@ class SignIn:
             headers = "Content-Type: text/plain; charset=utf-8\r\nConnection: close"
             writer.write(f"HTTP/1.1 {status} -\r\n{headers}\r\n\r\n{text}".encode())
             if is_ours and not self._outcome.done():
-                self._outcome.set_result(text)
+                self._outcome.set_result("" if PASTED_HEADER.encode() in head else text)
             await writer.drain()
 
     async def _exchange(self, target: str) -> tuple[int, str]:
@@ -121,4 +123,5 @@ class SignIn:
         except OAuthError as error:
             return 400, str(_refusal(self.server, error))
         access.keep_challenge(self.server, None)
+        self.succeeded = True
         return 200, say("app.signed_in", name=self.server.name)

@@ -1,6 +1,7 @@
 import json
 import os
 import pty
+import shutil
 
 from benchmarks.scripted_model import Calls, Gate, Text
 from byway.runtime.protocol import requests as req
@@ -171,7 +172,10 @@ def test_servers_are_added_switched_and_removed_by_command(byway, model):
     mark = f"{byway.root.name}-server"
     frontend, untouched = Frontend(byway), byway.config.read_text()
 
-    frontend.submit(f"/mcp add tiny WORD='a b' {' '.join(command('tiny.py', '--mark', mark))}")
+    python, _, script = command("tiny.py")
+    shutil.copy(script, byway.project / "server.py")
+
+    frontend.submit(f"/mcp add tiny WORD='a b' {python} -IS server.py --mark {mark}")
     until(lambda: "tiny__look" in frontend.submit("/mcp tools TINY").text)
     assert tool_results(turn(frontend, model, call("variable", "WORD"))) == ["a b"]
 

@@ -114,8 +114,21 @@ def test_variables_come_from_the_sender_and_only_when_they_are_named(project):
 
     assert server.spec.command == f"{project.home}/a"
     assert (server.spec.args, server.unset) == (("long-secret", "b", "$KEY", ""), ("LOST",))
-    assert server.inherited == project.env
+    assert server.inherited.keys() == {"HOME", "PATH"}
     assert server.redact("bad long-secret") == "bad ***"
+
+
+def test_the_persons_own_server_is_kept_from_the_projects_code_unless_they_say(project):
+    table = 'command = "npx"\nargs = ["files", ".", "a/b"]'
+    own(project, f'[mcp.apart]\n{table}\n[mcp.inside]\n{table}\ncwd = "."')
+    path = f"{project.root}/node_modules/.bin:.:/usr/bin"
+
+    apart, inside = servers.enabled(project.config(PATH=path))
+
+    assert not apart.spec.cwd.startswith(str(project.root))
+    assert apart.spec.args == ("files", str(project.root), "a/b")
+    assert apart.inherited["PATH"] == "/usr/bin"
+    assert (inside.spec.cwd, inside.inherited["PATH"]) == (str(project.root), path)
 
 
 def test_an_editors_servers_are_taken_word_for_word(project):
