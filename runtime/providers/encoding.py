@@ -17,6 +17,8 @@ IMAGE_TOKENS = 1_500
 TOKENS_PER_ITEM = 4  # The template's own marks.
 NAME_LENGTH = 64
 
+Measure = Callable[[str], int]  # The tokens of a text.
+
 
 class Dialect(wire.Value, frozen=True):
     """Everything but the items that decides how a history is written."""
@@ -69,7 +71,10 @@ class Encoder:
         if not own or "short_ids" in dialect.quirks:
             calls = tuple(self._portable(call, index, own) for call in calls)
         if not (calls or reply.text.strip()):
-            return []  # Many servers refuse an empty message.
+            # Many servers refuse an empty message, and some the gap that it would leave.
+            if dialect.quirks.isdisjoint(("alternating_roles", "no_user_after_tool")):
+                return []
+            reply = replace(reply, text=api.filler("empty"))
         parts = reply.native.get("parts") if own else None
         intact = own and index >= dialect.reasoning_from
         past = PastReply(reply.text, calls, reply.reasoning, parts, intact)
@@ -120,21 +125,21 @@ def _each_text(data: Any, change: Callable[[str], str]) -> Any:
     return change(data) if isinstance(data, str) else data
 
 
-def prompt_tokens(request: ModelRequest) -> tuple[int, int]:
+def prompt_tokens(request: ModelRequest, measure: Measure = estimate_tokens) -> tuple[int, int]:
     """Return the tokens of the prompt that the server has counted, and an estimate of the rest."""
     estimated = 0
     for index in reversed(range(len(request.items))):
         item = request.items[index]
-        estimated += item_tokens(item)
+        estimated += item_tokens(item, measure)
         counted = isinstance(item, ReplyFinished) and item.model == request.model and item.usage
         if counted and counted.input and index >= request.edited_at:
             return counted.input, estimated
     return 0, estimated + request.prefix.tokens
 
 
-def item_tokens(item: Item) -> int:
+def item_tokens(item: Item, measure: Measure = estimate_tokens) -> int:
     if isinstance(item, ReplyFinished):
         text = item.text + "".join(call.name + call.arguments for call in item.calls)
-        return TOKENS_PER_ITEM + estimate_tokens(text)
+        return TOKENS_PER_ITEM + measure(text)
     text = item.text if isinstance(item, UserText) else item.output
-    return TOKENS_PER_ITEM + estimate_tokens(text) + IMAGE_TOKENS * len(item.images)
+    return TOKENS_PER_ITEM + measure(text) + IMAGE_TOKENS * len(item.images)

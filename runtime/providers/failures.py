@@ -16,13 +16,14 @@ from byway.runtime.providers.target import Target
 
 MESSAGE_LENGTH = 1_000
 SEARCHED_LENGTH = 8_000
+SHORTEST_REAL_KEY = 8  # A shorter one, such as "x", must not be blanked out of other words.
 PASSING_STATUSES = (408, 409, 429)
 STALE_REASONING = "stale_reasoning"
 
 
 def remedy(failure: Failure, api_name: str, quirks: Quirks) -> str:
     """Return the quirk that the server is asking for, or STALE_REASONING, or nothing."""
-    if failure.own or failure.status in (401, 403, 429) or _says("overflow", failure):
+    if failure.own or failure.status in (401, 403, 429):
         return ""
     for quirk, sign in shipped.table("errors")["remedies"].items():
         fits = api_name in sign.get("apis", api_name) and quirk not in quirks
@@ -33,7 +34,9 @@ def remedy(failure: Failure, api_name: str, quirks: Quirks) -> str:
 
 def explain(failure: Failure, target: Target) -> ModelFailed:
     def hidden(text: str) -> str:
-        return text.replace(target.key, "[key]") if target.key else text
+        key = re.escape(target.key)
+        pattern = key if len(target.key) >= SHORTEST_REAL_KEY else rf"(?<!\w){key}(?!\w)"
+        return re.sub(pattern, "[key]", text) if key else text
 
     if failure.own:
         return ModelFailed(hidden(failure.error), retry=isinstance(failure, PassingFailure))

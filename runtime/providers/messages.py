@@ -15,7 +15,8 @@ HISTORY = "messages"
 
 VERSION = "2023-06-01"  # Anthropic still serves it, and its imitators know no other.
 MAX_TOKENS = 32_000  # The API wants a figure.
-OLD_MAX_TOKENS = 4_096
+LONG_MAX_TOKENS = 64_000  # Thinking counts towards it.
+SHORT_MAX_TOKENS = 4_096
 SMALLEST_BUDGET = 1_024
 THINKING_BUDGETS = {"low": 2_048, "medium": 8_192, "high": 16_384, "xhigh": 24_576, "max": 30_720}
 THINKING_BLOCKS = ("thinking", "redacted_thinking")
@@ -33,10 +34,12 @@ def headers(key: str) -> dict[str, str]:
 
 
 def body(request: ModelRequest, target: Target, quirks: Quirks) -> Json:
-    cap = OLD_MAX_TOKENS if "short_replies" in quirks else MAX_TOKENS
+    effort = request.effort or target.provider.effort
+    cap = LONG_MAX_TOKENS if effort in ("xhigh", "max") else MAX_TOKENS
+    cap = SHORT_MAX_TOKENS if "short_replies" in quirks else cap
     cap = target.provider.max_output_tokens or min(cap, target.window // 4 or cap)
     fields: Json = {"model": target.model, "stream": True, "max_tokens": cap}
-    fields |= _thinking(request.effort or target.provider.effort, cap, quirks)
+    fields |= _thinking(effort, cap, quirks)
     if "no_cache_control" not in quirks:
         fields["cache_control"] = {"type": "ephemeral"}
     if system := request.prefix.system:

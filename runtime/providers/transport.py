@@ -53,7 +53,9 @@ class Transport:
             connection = self._http or self._connect(route, min(seconds, CONNECT_SECONDS))
             connection.sock.settimeout(seconds)
             method = "GET" if body is None else "POST"
-            connection.request(method, route.target(path), body, route.headers() | headers)
+            # A server may answer, with 413 say, and hang up before it has read the body.
+            with contextlib.suppress(ConnectionError, ssl.SSLEOFError):
+                connection.request(method, route.target(path), body, route.headers() | headers)
             on_sent()
             return connection.getresponse()
 

@@ -159,6 +159,12 @@ def test_an_empty_assistant_message_is_left_out(asker):
     asker.say("again")
 
     assert [message["role"] for message in asker.next_history()] == ["user", "user"]
+    asker.serve(more='quirks = ["alternating_roles"]')
+    assert [message["content"] for message in asker.next_history()[:3]] == [
+        "go",
+        "(empty)",
+        "again",
+    ]
 
 
 def test_mistral_gets_no_unknown_field_short_ids_and_no_user_after_a_tool(asker):
@@ -293,8 +299,8 @@ def test_an_image_that_the_model_cannot_take_does_not_end_the_conversation(asker
 
 
 def test_a_providers_own_fields_are_added(asker):
-    asker.serve(more='quirks = ["cache_key"]\nbody = { temperature = 0.2 }')
+    asker.serve(more='quirks = ["cache_key"]\nbody = { "Top-K" = 2 }')
 
     asker.ask()
 
-    assert (asker.sent["temperature"], asker.sent["prompt_cache_key"]) == (0.2, "key")
+    assert (asker.sent["Top-K"], asker.sent["prompt_cache_key"]) == (2, "key")

@@ -116,6 +116,13 @@ def test_a_lasting_failure_gives_the_servers_words_and_the_next_step(asker, step
     assert advice in failed.error.partition(said)[2]
 
 
+def test_a_placeholder_key_is_hidden_only_where_it_stands_alone(asker):
+    asker.serve(more='api_key_env = "MY_KEY"')
+    asker.env["MY_KEY"] = "e"
+
+    assert "never seen: [key]." in asker.ask(error(401, "never seen: e")).error
+
+
 def test_a_gateways_page_is_reduced_to_its_title(asker):
     page = b"<html><title>502 Bad Gateway</title>" + b"<p>filler</p>" * 20_000
 

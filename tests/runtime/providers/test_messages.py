@@ -38,7 +38,7 @@ def test_a_request_asks_for_caching_and_adaptive_thinking_and_sets_no_sampling(a
     assert {k: v for k, v in asker.sent.items() if k not in ("tools", "messages")} == {
         "model": "claude-opus-5-6",
         "stream": True,
-        "max_tokens": 32_000,
+        "max_tokens": 64_000,
         "thinking": {"type": "adaptive", "display": "summarized"},
         "output_config": {"effort": "xhigh"},
         "cache_control": {"type": "ephemeral"},
@@ -55,6 +55,13 @@ def test_an_older_model_gets_a_thinking_budget(asker):
 
     assert asker.sent["thinking"] == {"type": "enabled", "budget_tokens": 8192}
     assert "output_config" not in asker.sent
+
+
+def test_a_server_with_no_room_for_a_long_reply_is_asked_for_a_short_one(asker):
+    said = "'max_tokens' is too large: 32000. This model's maximum context length is 8192 tokens."
+
+    assert asker.ask(Error(400, {"error": {"message": said}})).text == "ok"
+    assert asker.sent["max_tokens"] == 4096
 
 
 def test_blocks_are_replayed_untouched_and_in_order_apart_from_blank_text(asker):

@@ -16,7 +16,7 @@ from benchmarks.scripted_model import Error, Gate, Hang, ScriptedModel, Text
 from byway.runtime.errors import Misuse
 from byway.runtime.providers.route import route_to
 from tests.harness import PATIENCE, until
-from tests.runtime.providers.asking import every_api
+from tests.runtime.providers.asking import chat, delta, every_api
 
 NAME = "models.test"  # Only the test's proxy knows where it is.
 
@@ -84,6 +84,35 @@ def test_cancel_closes_the_connection(asker, listener, scheme):
 
             until(lambda: not peer.recv(1 << 16), "the end of the connection")
             assert "sent nothing" not in asking.result(PATIENCE).error
+
+
+@pytest.mark.parametrize("end", ["finished", "cancelled"])
+def test_a_stream_without_chunks_is_shown_as_it_comes_and_can_be_cancelled(asker, listener, end):
+    asker.serve(more="context_window = 9000", url=f"http://127.0.0.1:{listener.getsockname()[1]}")
+    first, *rest = chat(delta(content="hi")).pieces
+    with ThreadPoolExecutor() as pool:
+        asking = pool.submit(asker.ask)
+        with listener.accept()[0] as peer:
+            peer.sendall(b"HTTP/1.0 200 OK\r\n\r\n" + first)
+            until(lambda: asker.deltas)
+
+            if end == "finished":
+                peer.sendall(b"".join(rest))
+                assert asking.result(PATIENCE).text == "hi"
+            else:
+                asker.client.cancel()
+                assert "broke off" in asking.result(PATIENCE).error
+
+
+def test_an_answer_that_comes_before_the_whole_request_is_read(asker, listener):
+    asker.say("x" * (20 << 20))
+    with ThreadPoolExecutor() as pool:
+        asking = pool.submit(asker.ask)
+        with listener.accept()[0] as peer:
+            peer.recv(1)
+            peer.sendall(b"HTTP/1.1 413 Too large\r\nContent-Length: 0\r\n\r\n")
+
+        assert asking.result(PATIENCE).overflow
 
 
 def test_cancel_ends_a_connection_that_is_still_being_made(asker, listener):

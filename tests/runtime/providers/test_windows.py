@@ -1,5 +1,6 @@
 import pytest
 
+from tests.harness import until
 from tests.runtime.providers.asking import chat, delta
 
 LLAMA = {"id": "model.gguf", "owned_by": "llamacpp", "meta": {"n_ctx_train": 131_072}}
@@ -34,11 +35,7 @@ def test_the_window_is_learnt_from_each_server_after_the_request_is_out(asker, m
     model.documents = SERVERS[name]
     asker.use(name)
 
-    first = asker.ask()
-    asker.say("again")
-
-    assert asker.ask().window == 5000
-    assert first.window in (0, 5000)  # A slow answer is not waited for.
+    assert until(lambda: asker.ask().window) == 5000  # A slow answer comes with a later reply.
     assert model.requests[0].arrived < model.lookups[0].arrived
 
 
@@ -47,7 +44,7 @@ def test_a_server_that_does_not_tell_is_asked_only_once(asker, model, listed):
     model.documents = {"/v1/models": listed}
 
     assert [asker.ask().window, asker.ask().window] == [0, 0]
-    assert len(model.lookups) == 1
+    assert len(until(lambda: model.lookups)) == 1
 
 
 def test_a_window_that_is_known_or_cannot_be_had_is_not_asked_for(asker, model):
@@ -92,6 +89,12 @@ def test_a_prompt_that_ollama_cut_is_an_overflow(ollama, characters, step):
 
     assert (failed.overflow, failed.window) == (True, 4096)
     assert "OLLAMA_CONTEXT_LENGTH" in failed.error
+
+
+def test_text_that_is_mostly_padding_is_not_mistaken_for_a_cut(ollama):
+    ollama.say(f"a{' ' * 12_000}b{'-' * 12_000}")
+
+    assert ollama.ask(ollama_read(450)).text == "hi"
 
 
 def test_a_prompt_that_ollama_would_cut_is_not_sent_until_the_window_is_raised(ollama, model):
