@@ -22,7 +22,7 @@ from byway.runtime.errors import Refusal
 from byway.runtime.i18n import say
 
 # After Enter the daemon gets the processor first, for less than a display's frame.
-HEAD_START_SECONDS = 0.008
+HEAD_START_SECONDS = 0.015
 HURRIED_SECONDS = 0.005
 ENDING_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM)
 KILLED = 128

@@ -112,10 +112,11 @@ def _take_prose(state: Unfinished, line: str, finished: list[Block]) -> Unfinish
         if above:
             state = _close(replace(state, block=above), finished)
         state = replace(state, block=head + "\n", in_table=True)
-    elif len(state.block) > LONG_BLOCK and not state.in_table:
-        state = replace(_close(state, finished), joined=True)
     in_list = is_item or (state.in_list and bool(state.block or _margin(line)))
-    return replace(state, block=f"{state.block}{line}\n", in_list=in_list)
+    state = replace(state, block=f"{state.block}{line}\n", in_list=in_list)
+    if len(state.block) > LONG_BLOCK and not state.in_table:
+        return replace(_close(state, finished), joined=True)
+    return state
 
 
 def _close(state: Unfinished, finished: list[Block]) -> Unfinished:

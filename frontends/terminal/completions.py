@@ -61,7 +61,7 @@ class Completions:
     def would_change(self) -> bool:
         """Whether the selection is up to date, and differs from what has been typed."""
         choice = self.menu.selected
-        return bool(choice and self._answered == self._wanted != choice.value.rstrip())
+        return bool(choice and self._answered == self._wanted != choice.value)
 
     @property
     def is_command(self) -> bool:
@@ -71,8 +71,12 @@ class Completions:
         if self._answered != self._wanted:
             self._accept_on_arrival = True
         elif choice := self.menu.selected:
-            self._editor.delete_before_cursor(len(self._wanted))
-            is_folder = choice.value.endswith("/")
-            self._editor.insert_text(choice.value.rstrip() + ("" if is_folder else " "))
+            editor = self._editor
+            if self._wanted.startswith('@"') and editor.document.current_char == '"':
+                editor.delete()
+            editor.delete_before_cursor(len(self._wanted))
+            is_folder = choice.value.endswith(("/", '/"'))
+            editor.insert_text(choice.value if is_folder else f"{choice.value} ")
+            editor.cursor_position -= choice.value.endswith('/"')  # Go on inside the quotes.
             self.close()
             self.refresh()

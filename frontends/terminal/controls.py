@@ -117,7 +117,7 @@ class Controls:
 
     def _escape(self, key: Key) -> None:
         session, pane, now = self._session, self._session.pane, time.monotonic()
-        if editor.vi_mode() == "insert" and pane.editor.text:
+        if pane.editor.wants_escape:
             pane.completions.close()
             pane.editor.press(key)
         elif session.over:
@@ -130,6 +130,8 @@ class Controls:
             self._requests.interrupt()
             return
         else:
+            if editor.vi_mode():
+                pane.editor.press(key)
             return
         self._escaped_at = now
 

@@ -30,7 +30,8 @@ def _engine() -> tuple[Application[None], BufferControl]:
     """Return the key bindings that all editors share. The application is never run."""
     control = BufferControl()
     engine = Application[None](Layout(Window(control)), input=DummyInput(), output=DummyOutput())
-    engine.timeoutlen = None  # Esc is told from Alt before it gets here.
+    # Esc is told from Alt before it gets here, so no key needs a timer.
+    engine.timeoutlen = None  # type: ignore[assignment]
     return engine, control
 
 
@@ -54,6 +55,13 @@ class Editor(Buffer):
         self._history = history
         self._recalled: dict[int, str] = {}  # Texts left behind, by steps back. 0 is the draft.
         self.steps_back = 0
+        _engine()[0].vi_state.reset()
+
+    @property
+    def wants_escape(self) -> bool:
+        """Whether Esc is a vi key just now: it ends typing, a selection or half a command."""
+        is_pending = self.selection_state or _engine()[0].vi_state.operator_func
+        return bool(self.text and vi_mode() and (vi_mode() == "insert" or is_pending))
 
     def press(self, key: Key) -> None:
         if key.name == PASTE:

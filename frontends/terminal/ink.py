@@ -21,6 +21,7 @@ ACCENT, SIDE, QUIET = "cyan", "magenta", "dim"
 GOOD, WARNING, BAD = "green", "yellow", "red"
 INDENT = "  "
 TAB = 4
+WRAP_ON, WRAP_OFF = "\x1b[?7h", "\x1b[?7l"
 MARKDOWN_STYLES = {
     "markdown.code": ACCENT,
     "markdown.block_quote": "italic",
@@ -28,9 +29,6 @@ MARKDOWN_STYLES = {
     "markdown.h2": "bold",
     "markdown.h3": "bold italic",
     "markdown.h4": "italic",
-    "markdown.hr": QUIET,
-    "markdown.item.bullet": QUIET,
-    "markdown.item.number": QUIET,
     "markdown.link": "none",
     "markdown.link_url": f"{ACCENT} underline",
     "markdown.table.border": QUIET,
@@ -93,6 +91,15 @@ def render(renderable: RenderableType, width: int) -> Rows:
         texts[-1:] = [text.rstrip() for text in texts[-1:]]
         rows.append("".join(map(tint, texts, (segment.style for segment in line))))
     return rows
+
+
+def unbroken(row: str) -> str:
+    """Leave a long row for the terminal to wrap, so that it is copied or clicked as one line."""
+    return f"{WRAP_ON}{row}{WRAP_OFF}"
+
+
+def height_of(row: str, columns: int) -> int:
+    return max(-(-width_of(row) // columns), 1)
 
 
 def hang(mark: str, rows: Rows, rest: str = INDENT) -> Rows:

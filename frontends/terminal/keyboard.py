@@ -65,8 +65,12 @@ class Keyboard:
             return _legacy(int(kitty[2] or kitty[1]), int(kitty[3] or 1) - 1)
         if xterm := _XTERM.fullmatch(sequence):
             return _legacy(int(xterm[2]), int(xterm[1]) - 1)
-        known = sequence in ANSI_SEQUENCES or sequence == "\x1b[201~" or sequence[:6] in WHEEL
+        known = sequence in ANSI_SEQUENCES or sequence == "\x1b[201~" or _wheel(sequence)
         return sequence if known else ""
+
+
+def _wheel(sequence: str) -> str:
+    return WHEEL.get(sequence.partition(";")[0], "")
 
 
 def _legacy(code: int, modifiers: int) -> str:
@@ -91,7 +95,7 @@ def _named(press: KeyPress) -> Key:
     if press.key == Keys.BracketedPaste:
         return _paste(press.data)
     if press.key == Keys.Vt100MouseEvent:
-        return Key(WHEEL.get(press.data[:6], ""))
+        return Key(_wheel(press.data))
     if not isinstance(press.key, Keys):
         return Key(press.key, (press,))
     name = press.key.value

@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -66,6 +67,8 @@ def _terminal(options: Options, *, watching: bool) -> Iterator[Client]:
 
 def _app(options: Options, client: Client, *, watching: bool) -> "App":
     gc.disable()  # Importing makes many objects and no garbage.
+    # asyncio would load OpenSSL, which costs megabytes and is of no use to a frontend.
+    sys.modules.setdefault("ssl", None)  # type: ignore[arg-type]
     from byway.frontends.terminal.app import App
 
     app = App(client, lambda: options.client(watch=watching), watching=watching)

@@ -10,6 +10,7 @@ from pygments.token import Comment, Generic, Keyword, Name, Number, Operator, St
 from pygments.util import ClassNotFound
 from rich import markdown
 from rich.console import Console, ConsoleOptions, RenderResult
+from rich.segment import Segment
 from rich.table import Table
 from rich.text import Text
 
@@ -17,7 +18,8 @@ from byway.frontends.terminal import ink
 from byway.frontends.terminal.ink import Rows
 from byway.frontends.text import printable
 
-MAX_CONTEXT_LINES = 30
+RULE_CELLS = 40
+MAX_CONTEXT_LINES = 12
 MAX_HIGHLIGHTED_LINE = 1000
 TOKEN_STYLES = {
     Comment: "dim italic",
@@ -54,6 +56,31 @@ class _CodeBlock(markdown.CodeBlock):
         yield Text(self.text.plain.rstrip(), overflow="fold")
 
 
+class _Rule(markdown.HorizontalRule):
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        yield Text("─" * min(options.max_width, RULE_CELLS), ink.QUIET)
+
+
+class _Item(markdown.ListItem):
+    """An item that is set alone must line up with its neighbours, and with its own later blocks."""
+
+    def render_bullet(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        return self._marked("• ", console, options)
+
+    def render_number(
+        self, console: Console, options: ConsoleOptions, number: int, last_number: int
+    ) -> RenderResult:
+        return self._marked(f"{number}. ", console, options)
+
+    def _marked(self, mark: str, console: Console, options: ConsoleOptions) -> RenderResult:
+        inner = options.update(width=max(options.max_width - len(mark), 1))
+        lines = console.render_lines(self.elements, inner, pad=False) or [[]]
+        for index, line in enumerate(lines):
+            yield Segment(" " * len(mark) if index else mark)
+            yield from line
+            yield Segment.line()
+
+
 class _Table(markdown.TableElement):
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         for table in super().__rich_console__(console, options):
@@ -69,6 +96,8 @@ class _Markdown(markdown.Markdown):
         "heading_open": _Heading,
         "fence": _CodeBlock,
         "code_block": _CodeBlock,
+        "hr": _Rule,
+        "list_item_open": _Item,
         "table_open": _Table,
     }
 
@@ -111,9 +140,10 @@ def code(line: str, language: str, context: str, width: int) -> tuple[Rows, str]
     if lexer is None or len(line) > MAX_HIGHLIGHTED_LINE:
         return ink.chop(line, width), ""
     source = f"{context}{line}\n"
-    spans, end, token = [], -len(context), Generic
+    spans, end, is_open = [], -len(context), False
     for token, text in lexer.get_tokens(source):
         start, end = max(end, 0), end + len(text)
+        is_open = token[:2] in (String, Comment.Multiline)
         if end > 0:
             spans.append((start, end, _style(token)))
     rows, offset = [], 0
@@ -121,7 +151,7 @@ def code(line: str, language: str, context: str, width: int) -> tuple[Rows, str]
         parts = ((row[max(a - offset, 0) : max(b - offset, 0)], style) for a, b, style in spans)
         rows.append("".join(ink.tint(part, style) for part, style in parts))
         offset += len(row)
-    if token not in String and token not in Comment.Multiline:
+    if not is_open:
         return rows, ""
     # The line that opened it is what matters, so the middle of a long one can go.
     return rows, source if source.count("\n") <= MAX_CONTEXT_LINES else context

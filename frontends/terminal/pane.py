@@ -122,8 +122,8 @@ class MainPane(Pane):
         self._retune(screen.width)
         finished: Rows = []
         for entry in self._unset:
-            rows = self._typesetter.rows([entry])
-            self._heights.append(len(rows))
+            rows = self._typesetter.rows([entry], for_scrollback=True)
+            self._heights.append(sum(ink.height_of(row, screen.width + 1) for row in rows))
             finished += rows
         self._unset = []
         if len(self.entries) > 2 * KEPT_ENTRIES:

@@ -154,9 +154,10 @@ class Requests:
                 answer = pane.view.answer
                 pane.note(clipboard.copy(answer) if answer else say("terminal.nothing_to_copy"))
             case "mention":
+                from byway.runtime.briefing.mentions import written
+
                 path = done.text.removeprefix("@").strip('"')
-                quoted = f'"{path}"' if len(path.split()) > 1 else path
-                pane.editor.insert_text(f"@{quoted} " if path else "@")
+                pane.editor.insert_text(f"{written(path)} " if path else "@")
                 pane.completions.refresh()
             case "expand" | "collapse":
                 pane.expand(done.action == "expand", self._session.screen)

@@ -7,7 +7,7 @@ from byway.frontends.terminal.ink import Rows
 
 # Hold the display, hide the cursor, and do not wrap: a row whose width the terminal measures
 # differently must not push the others down.
-BEGIN, END = "\x1b[?2026h\x1b[?25l\x1b[?7l", "\x1b[?7h\x1b[?2026l"
+BEGIN, END = f"\x1b[?2026h\x1b[?25l{ink.WRAP_OFF}", f"{ink.WRAP_ON}\x1b[?2026l"
 SHOW_CURSOR = "\x1b[?25h"
 ENTER_FULL, LEAVE_FULL = "\x1b[?1049h", "\x1b[?1049l"
 WHEEL_ON, WHEEL_OFF = "\x1b[?1000h\x1b[?1006h", "\x1b[?1006l\x1b[?1000l"
@@ -55,12 +55,14 @@ class Screen:
         """Print `finished` for good, with `live` under it."""
         self._leave_full()
         live = live.fitted(self.height)
+        if any(ink.WRAP_ON in row for row in finished):
+            self._erase_live()  # Such a row covers several, so none below it can be reused.
         if finished or live != self._shown:
             old, rows = self._shown.rows, finished + live.rows or [""]
             for index, row in enumerate(rows):
                 if index >= len(old) or row != old[index]:
                     self._go_to(index)
-                    self._out.append(f"{row}\x1b[K")
+                    self._out.append(row if index >= len(old) else f"{row}\x1b[K")
             if len(old) > len(rows):
                 self._go_to(len(rows))
                 self._out.append("\x1b[J")
@@ -94,8 +96,7 @@ class Screen:
             self._shown = Frame([])
             return
         row_index, column = self._at
-        widths = map(ink.width_of, self._shown.rows[:row_index])
-        above = sum(max(-(-width // self._columns), 1) for width in widths)
+        above = sum(ink.height_of(row, self._columns) for row in self._shown.rows[:row_index])
         self._at = (above + column // self._columns, 0)
         self._erase_live()
 

@@ -128,7 +128,9 @@ class Session:
         if over is None:
             return
         over.editor.take()
-        if self.link.problem is None:
+        if not over.is_side:
+            self.link.post(Detach(over.thread))
+        elif self.link.problem is None:
             self._after_leaving = self._after_leaving or []
             self.link.post(Detach(over.thread), self._left)
 

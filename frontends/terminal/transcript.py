@@ -18,6 +18,7 @@ from byway.frontends.terminal.entries import (
 )
 from byway.frontends.terminal.ink import Rows, tint
 from byway.frontends.terminal.view import View
+from byway.frontends.text import printable
 from byway.runtime.i18n import say
 
 TONES = {"plain": "", "quiet": ink.QUIET, "warning": ink.WARNING, "error": ink.BAD}
@@ -27,6 +28,7 @@ LIVE_ROWS = 5
 NAMED_TOOLS = ("read_file", "search", "write_file", "edit_file", "spawn_agent", "update_goal")
 
 _MARKUP = re.compile(r"[*_`~\[<>#|\\&]|^[\s=+-]|^\d+[.)]", re.MULTILINE)
+_ADDRESS = re.compile(r"https?://\S+")
 _OVERWRITTEN = re.compile(r"^.*\r(?=.)", re.MULTILINE)  # By a progress bar.
 
 
@@ -37,12 +39,13 @@ class Typesetter:
         self.width, self.expanded, self._accent = width, expanded, accent
         self._code_context = ""
 
-    def rows(self, entries: Iterable[Entry]) -> Rows:
+    def rows(self, entries: Iterable[Entry], *, for_scrollback: bool = False) -> Rows:
+        """In the scrollback, code and addresses are not broken, so that they can be copied."""
         rows: Rows = []
         for entry in entries:
             if not (isinstance(entry, Prose | Code) and entry.joined):
                 rows.append("")
-            rows += self._set(entry)
+            rows += self._set(entry, for_scrollback)
         return rows
 
     def unfinished(self, view: View) -> Rows:
@@ -62,11 +65,13 @@ class Typesetter:
     def _inner(self) -> int:
         return self.width - len(ink.INDENT)
 
-    def _set(self, entry: Entry) -> Rows:
+    def _set(self, entry: Entry, for_scrollback: bool) -> Rows:
         match entry:
             case Prose() | Code():
                 margin = min(entry.margin, self._inner // 2)
                 rows = self._block(entry, self._inner - margin)
+                if for_scrollback and isinstance(entry, Code) and len(rows) > 1:
+                    rows = [ink.unbroken("".join(rows))]
                 return ink.indent(rows, ink.INDENT + " " * margin)
             case Asked(text):
                 rows = self._head(text.strip("\n"), ASKED_ROWS, "bold")
@@ -77,9 +82,8 @@ class Typesetter:
                 return self._step(entry)
             case Explored(steps):
                 return self._explored(steps)
-            case Note(text, tone):
-                mark = tint("! ", TONES[tone]) if tone in ("warning", "error") else ink.INDENT
-                return ink.hang(mark, ink.wrap(text.rstrip(), self._inner, TONES[tone]))
+            case Note():
+                return self._note(entry, for_scrollback)
             case Banner():
                 return self._banner(entry)
 
@@ -91,8 +95,19 @@ class Typesetter:
         if isinstance(block, Prose):
             return markdown.prose(block.text, width)
         context = self._code_context if block.joined else ""
-        rows, self._code_context = markdown.code(block.text, block.language, context, width - 2)
-        return ink.indent(rows)
+        rows, self._code_context = markdown.code(block.text, block.language, context, width)
+        return rows
+
+    def _note(self, note: Note, for_scrollback: bool) -> Rows:
+        style = TONES[note.tone]
+        mark = tint("! ", style) if note.tone in ("warning", "error") else ink.INDENT
+        rows: Rows = []
+        for line in note.text.rstrip().split("\n"):
+            if for_scrollback and len(line) > self._inner and _ADDRESS.fullmatch(line):
+                rows.append(ink.unbroken(printable(line)))
+            else:
+                rows += ink.hang(ink.INDENT if rows else mark, ink.wrap(line, self._inner, style))
+        return rows
 
     def _banner(self, banner: Banner) -> Rows:
         title = f"{tint('Byway', f'bold {self._accent}')} {tint(__version__, ink.QUIET)}"
@@ -127,7 +142,9 @@ class Typesetter:
             counts = f" {tint(f'+{added}', ink.GOOD)} {tint(f'-{removed}', ink.BAD)}"
             rows = self._folded(ink.diff(body, self._inner - 2), DIFF_ROWS)
             return self._title(step, colour, counts) + ink.indent(rows, ink.INDENT * 2)
-        if step.own and step.tool != "shell":  # A command's own work, such as a review.
+        if step.own and step.tool == "review" and step.ok:
+            return self.rows(blocks.split(step.output))[1:]
+        if step.own and step.tool != "shell":  # A slash command's own work, such as an undo.
             return ink.indent(ink.wrap(step.output.strip(), self._inner))
         rows = self._output(step.output, "" if step.own else ink.QUIET)
         limit = OWN_ROWS if step.own else OUTPUT_ROWS if step.ok else OUTPUT_ROWS * 2

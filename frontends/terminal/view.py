@@ -124,7 +124,10 @@ def _notes(item: Item) -> list[Entry]:
 
 
 def _turn_started(view: View, prompt: Item) -> Folded:
-    view = replace(view, own_call=prompt["call"]["id"] if prompt["call"] else "")
+    call = prompt["call"]
+    view = replace(view, own_call=call["id"] if call else "")
+    if call and call["name"] == "shell":
+        return view, []  # The command is shown with its output.
     if prompt["kind"] == "goal":
         return view, [Note(say("terminal.goal_turn", text=prompt["text"]), "quiet")]
     return view, [Asked(prompt["text"])]

@@ -1,3 +1,5 @@
+import subprocess
+
 import pytest
 
 from tests.terminal.driver import READY, Terminal
@@ -16,3 +18,12 @@ def terminal(byway):
     yield open_window
     for window in opened:
         window.close()
+
+
+@pytest.fixture
+def repository(byway):
+    """Make the project a git repository that holds app.py."""
+    (byway.project / "app.py").write_text("def add(a, b):\n    return a - b\n")
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    for arguments in (["init", "-q"], ["add", "."], [*identity, "commit", "-qm", "Start"]):
+        subprocess.run(["git", *arguments], cwd=byway.project, env=byway.env, check=True)
