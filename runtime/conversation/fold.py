@@ -64,7 +64,8 @@ def _fold_facts(ledger: Ledger, event: ev.Event) -> Ledger:
         case ev.NoteAdded(sections=sections):
             return replace(ledger, amendments=ledger.amendments | sections)
         case ev.TurnStarted(prompt, setup):
-            window = ledger.window if setup.model == ledger.setup.model else 0
+            same = (setup.model, setup.window) == (ledger.setup.model, ledger.setup.window)
+            window = ledger.window if same else 0
             request = prompt.text if prompt.kind == "message" else ledger.request
             sender = prompt.sender
             return replace(ledger, setup=setup, sender=sender, window=window, request=request)

@@ -53,8 +53,9 @@ class History:
                 self._add_result(event)
             case ev.PrefixSet(prefix) if prefix != self._prefix:
                 self._prefix, self.edited_at = prefix, len(self.items)
-            case ev.Compacted(summary):
-                self.items, self.edited_at, self.seen = [UserText(summary)], 0, {}
+            case ev.Compacted(summary, turn=turn):
+                images = turn.prompt.images if turn and turn.is_unread else ()
+                self.items, self.edited_at, self.seen = [UserText(summary, images)], 0, {}
                 self._prefix = event.ledger.prefix
 
     def close_calls(self, missing: str = "unknown") -> None:

@@ -69,8 +69,8 @@ def compact(step: Step, summarised: sig.Summarised) -> None:
     if ledger.goal and ledger.goal.state != "complete":
         parts.append(note("summary_goal", goal=ledger.goal.text))
     parts += ledger.amendments.values()
-    if ledger.request:
-        parts.append(note("summary_answered" if asked else "summary_request", text=ledger.request))
+    if request := turn.prompt.for_model if turn.is_unread else ledger.request:
+        parts.append(note("summary_answered" if asked else "summary_request", text=request))
     summary = "\n\n".join(parts)
     context = ledger.prefix.tokens + estimate_tokens(summary)
     turn = replace(turn, overflowed=False, compacted=True, answer="" if asked else None)

@@ -73,6 +73,11 @@ class Turn(Value, frozen=True):
     results: tuple[int, ...] = ()  # Digests of recent calls with their results.
     stale_steps: int = 0  # In a row, counting the present one until it brings something new.
 
+    @property
+    def is_unread(self) -> bool:
+        """Whether the model has yet to answer the person's message, with all that it attaches."""
+        return self.prompt.kind == "message" and self.step == 0
+
     def key(self, call_id: str) -> str:
         """Name a call for good: models reuse their own ids from one reply to the next."""
         return f"{self.prompt.id}/{self.step}/{call_id}"
@@ -103,7 +108,8 @@ class State(Value, frozen=True):
 
     @property
     def window(self) -> int:
-        return self.ledger.setup.window or self.ledger.window
+        """Return the smaller of the configured window and the server's; 0 if neither is known."""
+        return min(filter(None, (self.ledger.setup.window, self.ledger.window)), default=0)
 
     @property
     def usage(self) -> Usage:

@@ -33,7 +33,7 @@ def status_of(state: State, upcoming: Upcoming | None, storage_error: str) -> St
         keymap=upcoming.settings.keymap if upcoming else "emacs",
         keys=upcoming.settings.keys if upcoming else {},
         context=ledger.context,
-        window=setup.window or ledger.window,
+        window=state.window if setup == ledger.setup else setup.window,
         tokens=state.tokens,
         turn=turn.prompt.id if turn else "",
         turn_started=turn.started if turn else None,

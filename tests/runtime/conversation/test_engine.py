@@ -1,7 +1,7 @@
 from byway.runtime.conversation import events as ev
 from byway.runtime.conversation import signals as sig
 from byway.runtime.conversation.history import UserText
-from byway.runtime.conversation.values import Call, Prefix, Usage
+from byway.runtime.conversation.values import Call, Image, Prefix, Prompt, Usage
 from tests.runtime.conversation.world import PREFIX, World, call
 
 
@@ -144,3 +144,23 @@ def test_a_nearly_full_context_is_compacted_mid_turn_and_keeps_the_request():
     [summary] = world.requests[1]
     assert "what happened" in summary.text
     assert "rename the module" in summary.text
+
+
+def test_a_compaction_before_the_first_reply_keeps_the_attachments():
+    world, picture = World(), Image("image/png", "AAAA")
+    world.feed(ev.MessageQueued(Prompt("id", "see @a", expanded="see the file", images=(picture,))))
+
+    world.feed(sig.ModelFailed("too long", overflow=True))
+    world.feed(sig.Summarised("earlier", Usage()))
+
+    [summary] = world.requests[1]
+    assert (summary.text.endswith("see the file"), summary.images) == (True, (picture,))
+
+
+def test_a_servers_smaller_window_wins_over_the_configured_one():
+    world = World(window=100_000)
+    world.say("go")
+
+    world.feed(sig.ModelFailed("too long", overflow=True, window=4096))
+
+    assert world.state.window == 4096
