@@ -16,6 +16,7 @@ from byway.runtime.conversation.signals import Result
 from byway.runtime.conversation.values import Image
 from byway.runtime.errors import Refusal
 from byway.runtime.i18n import say
+from byway.runtime.providers import target
 from byway.runtime.sandbox.places import real_path
 from byway.runtime.sandbox.policy import is_hidden
 from byway.runtime.tools import read_file
@@ -23,7 +24,8 @@ from byway.runtime.tools.context import ToolError, words
 
 MAX_FILES = 50
 MAX_FILE_MIB = 8
-MAX_CHARACTERS = 200_000
+MAX_BYTES = 200_000
+SPARE_TOKENS = 8_192  # For the briefing and the answer.
 MAX_IMAGES = 8
 MAX_WARNINGS = 10
 OPEN_FILES = "/proc/self/fd"
@@ -39,12 +41,13 @@ def attach(text: str, mentions: Iterable[Mention], config: Config) -> Expanded:
             warnings.append(say("mention.missing", name=mention.readings[-1].name))
     parts: list[str] = []
     images: list[Image] = []
+    room = _room(config) if references else 0
     for number, reference in enumerate(references):
         name = reference.name
         try:
-            if number >= MAX_FILES or sum(map(len, parts)) >= MAX_CHARACTERS:
+            if number >= MAX_FILES or room <= 0:
                 raise Refusal(say("mention.full", name=name))
-            result = _read(reference, config)
+            result = _read(reference, config, room)
             if len(images) + len(result.images) > MAX_IMAGES:
                 raise Refusal(say("mention.full", name=name))
         except Refusal as refusal:
@@ -53,10 +56,19 @@ def attach(text: str, mentions: Iterable[Mention], config: Config) -> Expanded:
         label = f"{name}:{reference.first}-{reference.last}" if reference.first else name
         parts.append(note("attachment", path=label, text=result.output.removesuffix("\n")))
         images += result.images
+        room -= len(result.output.encode(errors="replace"))
         if last := _cut_at(reference, result.output):
             warnings.append(say("mention.cut", name=name, line=last))
     shown = tuple(dict.fromkeys(warnings))[:MAX_WARNINGS]
     return Expanded("\n\n".join((text, *parts)) if parts else "", tuple(images), shown)
+
+
+def _room(config: Config) -> int:
+    """Return how many bytes may be attached. Digits and other scripts can cost a token a byte."""
+    with contextlib.suppress(Refusal):  # The turn will say what is wrong with the model.
+        if window := target.resolve(config).window:
+            return min(max(window // 2, window - SPARE_TOKENS), MAX_BYTES)
+    return MAX_BYTES
 
 
 def _meant(mention: Mention, config: Config) -> Reference | None:
@@ -72,7 +84,7 @@ def _meant(mention: Mention, config: Config) -> Reference | None:
     return None
 
 
-def _read(reference: Reference, config: Config) -> Result:
+def _read(reference: Reference, config: Config, room: int) -> Result:
     name, size = reference.name, 0
     try:
         with _pinned(real_path(name, config.cwd, config.env)) as path:
@@ -84,6 +96,11 @@ def _read(reference: Reference, config: Config) -> Result:
             if (size := status.st_size) > MAX_FILE_MIB << 20:
                 raise Refusal(say("mention.too_large", name=name, mib=MAX_FILE_MIB))
             count = reference.first and reference.last - reference.first + 1
+            result = read_file.read(path, name, reference.first, count)
+            if len(shown := result.output.encode(errors="replace")) <= room:
+                return result
+            if stat.S_ISDIR(status.st_mode) or not (count := shown.count(b"\n", 0, room)):
+                raise Refusal(say("mention.full", name=name))
             return read_file.read(path, name, reference.first, count)
     except (OSError, UnicodeError) as error:
         reason = getattr(error, "strerror", error)

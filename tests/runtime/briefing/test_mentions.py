@@ -11,8 +11,14 @@ from tests.projects import Project
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(20)
 
 
+def with_window(tmp_path, tokens):
+    provider = f'[providers.local]\nbase_url = "http://127.0.0.1/v1"\ncontext_window = {tokens}'
+    Project(tmp_path, "home").write({".config/byway/config.toml": f'model = "local/m"\n{provider}'})
+
+
 @pytest.fixture
 def project(tmp_path):
+    with_window(tmp_path, 1_000_000)
     names = ("my notes.txt", "отчёт.md", "文件.txt", "cafe\u0301.txt", "src/m.py", "test/t", "a(1)")
     return Project(tmp_path).write(dict.fromkeys(names, "text\n") | {"a.txt": "1\n2\n3\n4\n"})
 
@@ -103,6 +109,15 @@ def test_long_files_are_cut_and_a_message_holds_only_so_much(project):
     assert list(files) == ["0.log", "1.log", "2.log", "3.log"]
     assert "up to line 1000" in warnings[0]
     assert "@4.log was not attached" in warnings[-1]
+
+
+def test_attachments_leave_room_in_a_small_window(project, tmp_path):
+    with_window(tmp_path, 4_000)
+
+    files, warnings = attached(project.write({"n.txt": "123456789\n" * 2_000}), "@n.txt @a.txt")
+
+    assert (list(files), files["n.txt"].count("123456789")) == (["n.txt"], 200)
+    assert "up to line 200" in warnings[0]
 
 
 @given(st.text(st.characters(codec="utf-8", exclude_characters="\n"), min_size=1))
