@@ -98,10 +98,11 @@ def finish(step: Step, returned: sig.Returned) -> None:
 
 
 def _fitted(output: str, window: int) -> str:
-    """Keep a result to about a quarter of the window: one character for each of its tokens."""
-    if not 0 < window < len(output):
+    """Keep a result to half of the window, even if it is all digits, which can cost a token each."""
+    room = window // 2
+    if not 0 < room < len(output):
         return output
-    return output[: window * 2 // 3] + note("clipped") + output[-(window // 3) :]
+    return output[: room * 2 // 3] + note("clipped") + output[-(room // 3) :]
 
 
 def recall(step: Step) -> None:
