@@ -13,5 +13,6 @@ def section(occasion: Occasion) -> str:
         cwd=occasion.setup.cwd,
         sandbox=rights.sandbox,
         network="on" if rights.network else "off",
+        limits="" if rights.sandbox == "off" else shipped.prompt("sandbox"),
         escalation=note("may_escalate") if may_escalate else "",
     ).strip()

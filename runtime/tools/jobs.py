@@ -27,7 +27,7 @@ class Job:
     def kill(self) -> None:
         """End the program and all that it has started."""
         if self.status is None:  # The group serves even if the program has removed its mark.
-            _kill_group(self.pid)
+            _signal_group(self.pid, signal.SIGKILL)
         _kill({self.mark: self.pid})
 
     def close(self) -> None:
@@ -107,6 +107,9 @@ class Jobs:
         with self._lock:
             if job := self._running.pop(pid, None):
                 job.finish(os.waitstatus_to_exitcode(status))
+                if not processes.marks_work() and not _signal_group(pid, 0):
+                    for groups in self._groups.values():  # Its number may go to a stranger.
+                        groups.pop(job.mark, None)
 
     def _report(self, *, in_background: bool) -> None:
         if in_background != self._in_background:
@@ -117,11 +120,14 @@ class Jobs:
 def _kill(groups: Mapping[int, int]) -> None:
     if not processes.marks_work():
         for group in groups.values():
-            _kill_group(group)
+            _signal_group(group, signal.SIGKILL)
     elif groups:
         processes.end_marked(lambda _pid, mark: mark in groups)
 
 
-def _kill_group(group: int) -> None:
-    with contextlib.suppress(OSError):
-        os.killpg(group, signal.SIGKILL)
+def _signal_group(group: int, number: int) -> bool:
+    try:
+        os.killpg(group, number)
+    except OSError:
+        return False
+    return True

@@ -36,6 +36,7 @@ SECRETS = {
     "DATABASE_URL": f"postgres://me:{SECRET}@db.invalid/app",
     "ORDINARY": "plain-value",
 }
+needs_root = pytest.mark.skipif(os.getuid() != 0, reason="the other cases are not root already")
 needs_landlock = pytest.mark.skipif(not landlock.can_confine(), reason="no Landlock here")
 
 
@@ -79,7 +80,12 @@ def snapshot(*folders):
 
 @pytest.fixture(
     scope="module",
-    params=["usual", "under-tmp", "not-root", pytest.param("landlock", marks=needs_landlock)],
+    params=[
+        "usual",
+        "under-tmp",
+        pytest.param("not-root", marks=needs_root),
+        pytest.param("landlock", marks=needs_landlock),
+    ],
 )
 def guarded(request):
     """A user with a repository, credentials, and a folder next to the project."""
@@ -362,3 +368,10 @@ def test_a_turn_uses_its_own_folder_and_not_the_daemons(byway, model):
     assert ((second / "here").exists(), (first / "there").exists()) == (True, False)
     assert b"rules of the second" in model.requests[0].body
     assert b"rules of the first" not in model.requests[0].body
+
+
+def test_git_is_writable_when_it_is_named_as_a_root(byway):
+    repository(byway.project)
+    byway.configure('writable_roots = [".git"]')
+
+    assert together(byway, shell("git tag made && git tag")) == ["made\n"]
