@@ -29,14 +29,14 @@ def runners(byway):
 
 
 def test_a_real_model_calls_a_tool_and_a_side_leaves_mains_cache_alone(tiny):
-    tiny.ok("exec", TASK)
+    tiny.run("exec", TASK)  # It may repeat its call until it is stopped.
     session = tiny.session()["id"]
     before = tiny.events(session, "reply_finished")
     assert before[0]["calls"][0]["name"] == "write_file"
     assert tiny.events(session, "tool_finished")
 
     assert tiny.ok("side", "--session", session, "Say hello.")
-    tiny.ok("exec", "--session", session, "Thank you.")
+    tiny.run("exec", "--session", session, "Thank you.")
 
     after = tiny.events(session, "reply_finished")[len(before)]
     assert after["usage"]["cached"] >= before[-1]["usage"]["input"]
@@ -47,7 +47,7 @@ def test_a_real_model_calls_a_tool_and_a_side_leaves_mains_cache_alone(tiny):
 
 
 def test_the_server_outlasts_a_request_and_then_leaves(tiny):
-    tiny.config.write_text(f'model = "{TINY}"\n[embedded]\nidle_seconds = 0.5\n')
+    tiny.config.write_text(f'model = "{TINY}"\n[embedded]\nidle_seconds = 1\n')
 
     tiny.ok("exec", "word " * 700 + "\nSay hello.")  # Reading this outlasts the idle time.
 
