@@ -69,9 +69,9 @@ class MainThread(Thread):
             raise self._unreadable
         attach = request if isinstance(request, req.Attach) else None
         if not self.state.seq and not isinstance(request, req.Detach):
-            if attach is None or not attach.create_in:
+            if not (folder := (attach and attach.create_in) or self.started.arguments):
                 raise Misuse(say("session.unknown", query=self.session))
-            self.feed(ev.SessionStarted(ev.FORMAT, self.session, attach.create_in))
+            self.feed(ev.SessionStarted(ev.FORMAT, self.session, folder))
         if attach and attach.side and not watching:
             self.sides.rejoin(attach.side, client)
         if NO_ENVIRONMENT in self.state.holds and not watching:
@@ -186,7 +186,11 @@ class MainThread(Thread):
                 self.background(work, lambda _: None, partial(log.warning, "memory: %s"))
 
     def _may_park(self) -> bool:
-        if self.sides.side or self.state.waiting or not self.journal.is_settled:
+        if (
+            self.sides.side
+            or self.state.waiting
+            or not (self.is_loaded and self.journal.is_settled)
+        ):
             return False
         if "stopping" in self.state.holds:
             return True

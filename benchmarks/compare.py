@@ -135,6 +135,7 @@ class Run:
             self.finish()
             self.model.wait(LONG_STEPS, timeout=0)
             self.model.requests.clear()
+            probes.kill_tree()  # No daemon may still have the session in memory.
             built.touch()
 
 

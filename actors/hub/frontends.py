@@ -174,7 +174,9 @@ class Frontends:
                 connection.refuse(request.id, "daemon.too_many_sessions", limit=MAX_LIVE)
                 return
             sessions.live[session] = LiveSession()
-            sessions.ensure(Spawn("main-thread", session))
+            # A new session has no rollout yet, so only this tells a restarted main its folder.
+            folder = request.create_in if isinstance(request, req.Attach) else ""
+            sessions.ensure(Spawn("main-thread", session, folder))
         thread = sessions.live[session].members.get(address) if session in sessions.live else None
         if thread is None or thread.leaving:
             if leaves:

@@ -90,7 +90,8 @@ class Sides:
     def view(self) -> OpenSide | None:
         if (side := self.side) is None:
             return None
-        return OpenSide(side.id, self._main_as_seen(side), side.parallel, side.ended)
+        seen = self._main_as_seen(side)
+        return OpenSide(side.id, seen, side.parallel, side.ended, closing=not side.participants)
 
     def _main_as_seen(self, side: Side) -> MainSeenFromSide:
         state = self._main.state

@@ -289,6 +289,10 @@ class Thread(ProcessActor):
             self.damage = (say("session.damaged", count=contents.skipped, path=path),)
         self.begin()
 
+    @property
+    def is_loaded(self) -> bool:
+        return self._early is None
+
     def deliver(self, delivery: Delivery) -> None:
         message = delivery.message
         from_writer = isinstance(message, Appended) or (

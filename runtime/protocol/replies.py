@@ -46,6 +46,7 @@ class OpenSide(Value, frozen=True):
     main: MainSeenFromSide
     parallel: bool = False
     ended: bool = False  # It crashed, and stays until its participants leave.
+    closing: bool = False  # Its last participant has left.
 
 
 class Status(Value, frozen=True):

@@ -172,12 +172,26 @@ def test_a_session_opens_from_two_frontends_right_after_a_kill(byway):
 
 def test_an_idle_session_is_parked_and_the_next_message_revives_it(byway, model):
     model.steps += [Shell("echo kept > /tmp/note"), Text("ok"), Shell("cat /tmp/note")]
+    silent = [Frontend(byway) for _ in range(5)]
+    attended = byway.pids("main-thread")
     byway.ok("exec", "one")
 
-    until(lambda: not byway.pids("main-thread") and not byway.pids("tool-executor"))
+    until(lambda: byway.pids("main-thread") == attended and not byway.pids("tool-executor"))
 
     byway.ok("exec", "--continue", "two")
     assert "kept" in tool_results(model.wait(3))[1]
+    assert silent[0].submit("still here?").turn
+
+
+def test_a_new_session_outlives_a_crash_before_its_first_message(byway):
+    person = Frontend(byway)
+    [crashed] = byway.pids("main-thread")
+    byway.kill(crashed)
+    until(lambda: set(byway.pids("main-thread")) - {crashed})
+
+    person.submit("work")
+
+    assert person.wait_for("turn_ended")["answer"] == "ok"
 
 
 def test_delete_removes_a_live_session_with_its_sides(byway, model):
