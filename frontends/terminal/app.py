@@ -24,6 +24,7 @@ from byway.runtime.i18n import say
 # After Enter the daemon gets the processor first, for less than a display's frame.
 HEAD_START_SECONDS = 0.015
 HURRIED_SECONDS = 0.005
+SLOW_SECONDS = 1.0  # A command that takes longer gets a spinner.
 ENDING_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM)
 KILLED = 128
 
@@ -78,9 +79,9 @@ class App:
             self._keys.clear()  # The daemon is stuck, and these two must still work.
             self.session.is_moving = False
         self._keys += keys
-        sent = self.requests.sent
+        sent_at = self.requests.sent_at
         self._press_keys()
-        if self.requests.sent == sent:
+        if self.requests.sent_at == sent_at:
             self._paint()
         else:
             self._link.rest(HEAD_START_SECONDS)
@@ -111,10 +112,15 @@ class App:
         elif session.pager:
             screen.paint_full(session.pager.frame(screen.width, screen.height))
         else:
-            session.pane.paint(screen, foot.frame(session, self._controls))
-            if session.pane.is_busy and not session.pane.status.approvals:
+            session.pane.paint(screen, foot.frame(session, self._controls, self._slow_request()))
+            is_working = session.pane.is_busy and not session.pane.status.approvals
+            if is_working or self.requests.awaited:
                 self._paint_in(status.SPINNER_SECONDS)
         session.history.save()
+
+    def _slow_request(self) -> str:
+        is_slow = time.monotonic() - self.requests.sent_at > SLOW_SECONDS
+        return self.requests.awaited if is_slow else ""
 
     def _paint_in(self, seconds: float) -> None:
         if self._next_frame:

@@ -12,7 +12,7 @@ from byway.runtime.i18n import say
 MAX_INPUT_ROWS = 12
 
 
-def frame(session: Session, controls: Controls) -> Frame:
+def frame(session: Session, controls: Controls, slow_request: str) -> Frame:
     pane, width, height = session.pane, session.screen.width, session.screen.height
     last = _last_rows(session, controls)
     if pane.picker:
@@ -28,6 +28,8 @@ def frame(session: Session, controls: Controls) -> Frame:
     if menu := pane.completions.menu.rows(width, height // 3):
         last = menu + (last if session.over else [])
     middle = middle.above(last)
+    if slow_request and not pane.view.progress:
+        middle = middle.below([status.spinning(slow_request, time.time(), width), ""])
     return middle.below(_first_rows(session, controls, height - len(middle.rows) - 1))
 
 

@@ -21,6 +21,7 @@ ACCENT, SIDE, QUIET = "cyan", "magenta", "dim"
 GOOD, WARNING, BAD = "green", "yellow", "red"
 INDENT = "  "
 TAB = 4
+MIN_COLUMN = 24
 WRAP_ON, WRAP_OFF = "\x1b[?7h", "\x1b[?7l"
 MARKDOWN_STYLES = {
     "markdown.code": ACCENT,
@@ -78,6 +79,17 @@ def wrap(text: str, width: int, style: str = "") -> Rows:
         else:
             rows += (row.plain.rstrip() for row in Text(line).wrap(_console, max(width, 2)))
     return [tint(row, style) for row in rows]
+
+
+def wrap_row(line: str, width: int, style: str = "") -> Rows:
+    """Wrap a line that may be a row of a plain table, keeping its last column together."""
+    gap = line.rstrip().rfind("  ")
+    if gap < 0 or cell_len(line) <= width:
+        return wrap(line, width, style)
+    head, rest = printable(line[: gap + 2]).expandtabs(TAB), line[gap + 2 :]
+    if (room := width - cell_len(head)) >= MIN_COLUMN:
+        return hang(tint(head, style), wrap(rest, room, style), " " * cell_len(head))
+    return wrap(head.rstrip(), width, style) + indent(wrap(rest, width - len(INDENT), style))
 
 
 def render(renderable: RenderableType, width: int) -> Rows:

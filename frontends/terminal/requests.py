@@ -1,6 +1,7 @@
 """What the person asks of the daemon, and what the terminal does with each reply."""
 
 import re
+import time
 from functools import partial
 
 from byway.frontends.terminal import blocks, ink
@@ -29,9 +30,15 @@ class Requests:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._link = session.link
-        self.sent = 0
+        self.sent_at = 0.0
         self._unanswered: list[tuple[Pane, str]] = []
         session.on_daemon_lost = self._restore_unanswered
+
+    @property
+    def awaited(self) -> str:
+        """Return what the thread in view has been sent and has not answered, if anything."""
+        pane = self._session.pane
+        return next((text for asker, text in self._unanswered if asker is pane), "")
 
     def submit(self, text: str, *, confirmed: bool = False) -> None:
         session, pane = self._session, self._session.pane
@@ -54,7 +61,7 @@ class Requests:
         folder, flags = self._session.folder, self._link.client.flags
         request = req.Submit(pane.thread, text, folder, flags, "terminal", confirmed)
         self._link.post(request, partial(self._replied, pane, text))
-        self.sent += 1
+        self.sent_at = time.monotonic()
 
     def interrupt(self) -> None:
         self._post(req.Interrupt(self._session.pane.thread))

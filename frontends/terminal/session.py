@@ -114,7 +114,8 @@ class Session:
     def enter(self, thread: str, *, is_side: bool) -> None:
         self.close_pager()
         self.over = over = FullPane(thread, self.link, self.history, is_side=is_side)
-        self._side_was_listed = self.main.status.side is not None
+        self._side_was_listed = False
+        self._follow_side(self.main.status)
 
         def attached(reply: Reply) -> None:
             if isinstance(reply, Refused):
@@ -151,7 +152,7 @@ class Session:
     @property
     def is_paused_by_others(self) -> bool:
         side = self.main.status.side
-        return bool(side and not side.parallel and self._after_leaving is None)
+        return bool(side and not (side.parallel or side.closing) and self._after_leaving is None)
 
     def open_pager(self, pager: Pager) -> None:
         self.close_pager()
@@ -211,9 +212,10 @@ class Session:
     def _alert(self, before: Status, now: Status) -> None:
         """Ring for someone who has looked away. Terminals that know OSC 9 show the words too."""
         started = before.turn_started
+        goes_on = now.turn or now.queue or (now.goal and now.goal.state == "active")
         if now.approvals and not before.approvals:
             text = say("terminal.alert_approval")
-        elif started and not now.turn and time.time() - started > LONG_TURN_SECONDS:
+        elif started and not goes_on and time.time() - started > LONG_TURN_SECONDS:
             text = say("terminal.alert_finished")
         else:
             return

@@ -43,12 +43,16 @@ def activity(view: View, status: Status, now: float, stop_key: str, width: int) 
     if status.turn_started is None or status.approvals:
         return []
     doing = "compacting" if view.compacting else "thinking" if view.reasoning else "working"
-    label = ink.clip(say(f"terminal.{doing}"), width - 2)
+    label = spinning(say(f"terminal.{doing}"), now, width)
     facts = [duration(now - status.turn_started)]
     facts += [say("terminal.to_interrupt", key=stop_key)] if stop_key else []
-    rest = ink.clip(" " + SEPARATOR.join(facts), max(width - 2 - ink.width_of(label), 1))
+    rest = ink.clip(" " + SEPARATOR.join(facts), max(width - ink.width_of(label), 1))
+    return [label + tint(rest, ink.QUIET)]
+
+
+def spinning(label: str, now: float, width: int) -> str:
     spinner = SPINNER[int(now / SPINNER_SECONDS) % len(SPINNER)]
-    return [f"{tint(spinner, ink.ACCENT)} {label}{tint(rest, ink.QUIET)}"]
+    return f"{tint(spinner, ink.ACCENT)} {ink.clip(label, width - 2)}"
 
 
 def _progress(progress: Progress, width: int) -> Rows:
@@ -118,7 +122,7 @@ def line(status: Status, editing: str, width: int) -> str:
 
 
 def side_line(main: Status, width: int) -> Rows:
-    seen = main.side.main if main.side else "idle"
+    seen = main.side.main if main.side else "paused" if main.turn else "idle"
     text = say("side.line", status=say(f"side.{seen}"))
     colour = ink.WARNING if seen in ("approval", "failed") else ink.SIDE
     return ink.wrap(text, width, f"bold {colour}")

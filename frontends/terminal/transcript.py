@@ -106,7 +106,8 @@ class Typesetter:
             if for_scrollback and len(line) > self._inner and _ADDRESS.fullmatch(line):
                 rows.append(ink.unbroken(printable(line)))
             else:
-                rows += ink.hang(ink.INDENT if rows else mark, ink.wrap(line, self._inner, style))
+                wrapped = ink.wrap_row(line, self._inner, style)
+                rows += ink.hang(ink.INDENT if rows else mark, wrapped)
         return rows
 
     def _banner(self, banner: Banner) -> Rows:

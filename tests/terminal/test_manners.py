@@ -203,6 +203,19 @@ def test_a_crash_is_hidden_and_a_stopped_daemon_is_explained(terminal, model, by
     assert byway.daemon() is None
 
 
+def test_a_slow_reply_shows_a_spinner_and_a_stuck_daemon_can_be_left(terminal, byway):
+    window = terminal()
+    (main,) = byway.pids("main-thread")
+    os.kill(main, signal.SIGSTOP)
+    try:
+        window.send("/side")
+        window.wait_until(lambda screen: re.search("^[⠀-⣿] /side", screen, re.MULTILINE))
+        window.press("C-c", "C-c")
+        window.wait_for(f"{EXITED}0]")
+    finally:
+        os.kill(main, signal.SIGCONT)
+
+
 def test_a_bad_start_says_why_and_restores_the_terminal(terminal, byway):
     byway.config.write_text("model = ")
     window = terminal(wait=f"{EXITED}2]")

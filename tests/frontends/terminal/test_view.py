@@ -90,6 +90,15 @@ def test_a_narrow_table_loses_no_text():
     )
 
 
+def test_a_plain_tables_last_column_wraps_under_itself():
+    note = Note("/cd DIR  Work in another folder from the next turn on")
+
+    assert Typesetter(40).rows([note])[1:] == [
+        "  /cd DIR  Work in another folder from",
+        "           the next turn on",
+    ]
+
+
 def test_a_longer_fence_holds_a_shorter_one():
     assert blocks.split("````md\n```\nx\n```\n````") == [
         Code("```", "md"),
