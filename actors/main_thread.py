@@ -11,15 +11,23 @@ from byway.actors.thread.agents import Agents
 from byway.actors.thread.sides import Sides
 from byway.actors.thread.snapshots import Snapshots
 from byway.actors.thread.thread import Thread
-from byway.runtime import addresses
+from byway.runtime import addresses, wire
 from byway.runtime.commands.invocation import Invocation
 from byway.runtime.conversation import events as ev
 from byway.runtime.conversation import signals as sig
-from byway.runtime.conversation.values import Sender
+from byway.runtime.conversation.values import Sender, Usage
 from byway.runtime.errors import Misuse, Refusal
 from byway.runtime.i18n import say
 from byway.runtime.protocol import requests as req
-from byway.runtime.protocol.internal import Idle, Occupied, PeerLost, Seed, Start, WindDown
+from byway.runtime.protocol.internal import (
+    Idle,
+    Occupied,
+    PeerLost,
+    Remember,
+    Seed,
+    Start,
+    WindDown,
+)
 from byway.runtime.protocol.replies import Done, Status, Summary
 from byway.runtime.rollout.summary import summarise
 
@@ -54,11 +62,17 @@ class MainThread(Thread):
 
     def begin(self) -> None:
         self.hold(NO_ENVIRONMENT, True)
+        if not self.state.seq:
+            self.feed(*(wire.convert(e, ev.Event) for e in self.started.memos.get("prelude", ())))
         self.sides.begin()
         if self.started.restarted and self.audience.environments:
             self._go_on()
         if self.started.restarted and not self.state.turn:
             self.after(PROBATION_SECONDS, self.end_probation)
+
+    def create_in(self, folder: str) -> None:
+        if not self.state.seq:
+            self.feed(ev.SessionStarted(ev.FORMAT, self.session, folder))
 
     def _go_on(self) -> None:
         self.revive()
@@ -71,10 +85,11 @@ class MainThread(Thread):
         if not self.state.seq and not isinstance(request, req.Detach):
             if not (folder := (attach and attach.create_in) or self.started.arguments):
                 raise Misuse(say("session.unknown", query=self.session))
-            self.feed(ev.SessionStarted(ev.FORMAT, self.session, folder))
+            self.create_in(folder)
         if attach and attach.side and not watching:
             self.sides.rejoin(attach.side, client)
-        if NO_ENVIRONMENT in self.state.holds and not watching:
+        only_stops = watching or isinstance(request, req.Interrupt | req.Detach)
+        if NO_ENVIRONMENT in self.state.holds and not only_stops:
             # The daemon died. Only someone who was there, or an approval, keeps the turn alive.
             if not (attach and attach.resuming) and self.state.activity != "awaiting_approval":
                 self.interrupt()
@@ -124,6 +139,10 @@ class MainThread(Thread):
         own = Sender(sender.client, unattended=sender.unattended)
         return Seed(running.cwd, chosen, ledger.grants, own, kind, running.rights.look_only)
 
+    def charge(self, source: str, usage: Usage) -> None:
+        if usage != self.state.ledger.charges.get(source, Usage()):
+            self.feed(ev.TokensCharged(source, usage))
+
     def pause(self, on: bool) -> None:
         if on == self.unpaused.is_set():
             (self.unpaused.clear if on else self.unpaused.set)()
@@ -132,6 +151,8 @@ class MainThread(Thread):
 
     def recorded(self, event: ev.Event) -> None:
         self.snapshots.recorded(event)
+        if len(self.journal.prelude) > 1:  # Such as /plan before the first message.
+            self.send(addresses.HUB, Remember("prelude", self.journal.prelude))
         if isinstance(event, ev.ApprovalAnswered):
             self.agents.relay(event)
         elif isinstance(event, ev.TurnEnded) and event.outcome == "done":
@@ -192,8 +213,8 @@ class MainThread(Thread):
             or not (self.is_loaded and self.journal.is_settled)
         ):
             return False
-        if "stopping" in self.state.holds:
-            return True
+        if "stopping" in self.state.holds:  # Interrupted sub-agents have yet to report tokens.
+            return self.state.turn is not None or not self.agents.running
         working = self.state.has_work and NO_ENVIRONMENT not in self.state.holds
         needed = self.audience.attached or self.agents.running or self._busy_hosts
         return not (working or needed or self.jobs)

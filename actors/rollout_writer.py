@@ -108,7 +108,10 @@ def _answer(request: req.Request, live: dict[str, bool]) -> Reply:
     from byway.runtime.rollout import index
 
     if isinstance(request, req.DeleteSession):
-        files.delete(request.thread)
+        try:
+            files.delete(request.thread)
+        except OSError as error:
+            raise Refusal(i18n.say("session.undeletable", error=error)) from None
         index.forget(request.thread)
         return Done()
     if isinstance(request, req.FindSession):

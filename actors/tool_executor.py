@@ -4,6 +4,7 @@ import msgspec
 
 from byway.actors.inbox import Inbox
 from byway.actors.tool_host import ToolHost
+from byway.runtime import environment
 from byway.runtime.conversation.signals import Result
 from byway.runtime.protocol.internal import RunTool, Start
 from byway.runtime.sandbox import inside, kernel, places
@@ -36,6 +37,7 @@ class ToolExecutor(ToolHost):
                 del self._running[owner, request.key]
                 self.returned(owner, request.key, result)
 
+        environment.adopt_umask(request.env)
         context = self._running[owner, request.key] = Context(
             owner=owner,
             cwd=request.cwd,

@@ -4,7 +4,6 @@ It hides crashes. After a dead actor, a dead daemon, a dropped link or its own s
 again where it left off and resends what has no reply, so its caller sees each event exactly once.
 """
 
-import os
 import socket
 from collections import deque
 from collections.abc import Callable, Mapping
@@ -15,7 +14,7 @@ from msgspec.structs import replace
 
 from byway import __version__
 from byway.frontends.lines import Lines
-from byway.runtime import addresses, i18n, paths, rendezvous
+from byway.runtime import addresses, environment, i18n, paths, rendezvous
 from byway.runtime.errors import Refusal, refusal
 from byway.runtime.i18n import say
 from byway.runtime.protocol import requests as req
@@ -64,7 +63,7 @@ class Client:
         self.flags: dict[str, str] = {}  # --model and the like, for the caller to send.
         self.stopping = False
         locale = i18n.current()
-        sent = None if watch else dict(os.environ if env is None else env)
+        sent = None if watch else environment.of_this_process() if env is None else dict(env)
         self._hello = req.Hello(req.PROTOCOL, __version__, addresses.new_id(), sent, locale, linger)
         self._connect = connect
         self._followed: dict[str, _Followed] = {}
@@ -264,7 +263,7 @@ class Client:
                 after=None if request.after == FROM_NOW else request.after,
                 flags=self.flags,
                 resuming=self._unanswered.keys() != {request.id},  # It did more than knock.
-                side=next(sides, ""),
+                side=next(sides, None),
             )
         )
 

@@ -38,7 +38,7 @@ def _mend_streams() -> None:
 def _run_and_report(arguments: list[str]) -> int:
     from byway.runtime import i18n
 
-    i18n.use(i18n.locale_of(os.environ))
+    i18n.use(i18n.preferred(os.environ))
     try:
         try:
             return _run(arguments)

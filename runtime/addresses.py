@@ -10,6 +10,7 @@ import zlib
 
 HUB = "hub"
 WRITER = "writer"
+SESSION_PATTERN = r"^[0-9a-f]{12}\Z"
 THREAD_PATTERN = r"^[0-9a-f]{12}(-[sa][0-9a-f]{8})?\Z"
 _THREAD = re.compile(THREAD_PATTERN)
 _CLIENT = "client:"

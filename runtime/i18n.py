@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Literal
 
-from byway.runtime import shipped
+from byway.runtime import paths, shipped
 
 Locale = Literal["en", "ru"]
 LOCALES: tuple[Locale, ...] = ("en", "ru")
@@ -24,6 +24,19 @@ def current() -> Locale:
 def locale_of(env: Mapping[str, str]) -> Locale:
     language = (env.get("LC_ALL") or env.get("LC_MESSAGES") or env.get("LANG", ""))[:2]
     return next((locale for locale in LOCALES if locale == language), "en")
+
+
+def preferred(env: Mapping[str, str]) -> Locale:
+    """Return the language for a frontend's own messages: the user file's, or the environment's."""
+    try:
+        with open(paths.config_file(env), encoding="utf-8-sig") as file:
+            if "locale" in (text := file.read()):  # Few set it, and the parser is slow to import.
+                import tomllib
+
+                return LOCALES[LOCALES.index(tomllib.loads(text)["locale"])]
+    except (OSError, ValueError, KeyError, RecursionError):
+        pass  # The daemon reports what is wrong with the file.
+    return locale_of(env)
 
 
 def say(key: str, /, **values: object) -> str:

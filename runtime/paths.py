@@ -25,6 +25,10 @@ def config_dir(env: Env) -> str:
     return _xdg(env, "XDG_CONFIG_HOME", ".config")
 
 
+def config_file(env: Env) -> str:
+    return os.path.join(config_dir(env), "config.toml")
+
+
 def cache_dir(env: Env) -> str:
     return _xdg(env, "XDG_CACHE_HOME", ".cache")
 

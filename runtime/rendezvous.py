@@ -81,14 +81,29 @@ def claim() -> tuple[int, int] | None:
         lock = os.open(paths.make_private(paths.data_dir()), os.O_RDONLY)
     except OSError as error:
         raise _refusal("daemon.no_data_folder", error=error) from None
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
+    # A running hub locks its sockets too, which shows even if the data folder has been replaced.
+    if not (_try_lock(lock) and _is_unlocked(paths.make_private(paths.sockets_dir()))):
         os.close(lock)
         return None
-    for stale in os.scandir(paths.make_private(paths.sockets_dir())):
+    for stale in os.scandir(paths.sockets_dir()):
         os.unlink(stale)
     return lock, listen(socket_path()).detach()
+
+
+def _try_lock(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def _is_unlocked(folder: str) -> bool:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        return _try_lock(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def listen(path: str) -> _socket.socket:

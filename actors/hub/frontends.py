@@ -48,9 +48,9 @@ class Frontends:
         for connection in self.connections:
             connection.notify(Stopping())
 
-    def resync(self, session: str) -> None:
-        for connection in self._following(session):
-            connection.notify(Resync(session))
+    def resync(self, thread: str) -> None:
+        for connection in self._following(addresses.session_of(thread)):
+            connection.notify(Resync(thread))
 
     def lose(self, session: str, key: str, **values: object) -> None:
         for connection in self._following(session):

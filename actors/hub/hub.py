@@ -120,7 +120,7 @@ class Hub:
         self.supervisor.bury(child)
         was_main = child in self.sessions.members(child.address)
         restarted = self.sessions.mourn(child, may_restart=not self.stopping)
-        if was_main and restarted:
+        if restarted and (was_main or addresses.is_agent(child.address)):
             self.frontends.resync(child.address)
         elif was_main:
             self.sessions.end(child.address)
@@ -177,8 +177,8 @@ class Hub:
                 self.supervisor.dismiss(self.supervisor.children[address])
             case internal.Recovered():
                 self.sessions.forgive(sender.address)
-            case internal.Remember(memo) if live:
-                live.memo = memo
+            case internal.Remember(name, memo) if live:
+                live.memos[name] = memo
             case internal.Idle(heard) if live:
                 live.idle_at = heard
                 if self.stopping:

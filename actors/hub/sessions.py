@@ -24,7 +24,7 @@ class LiveSession(msgspec.Struct):
     members: dict[str, Child] = {}
     clients: set[str] = set()
     environments: dict[str, dict[str, str]] = {}
-    memo: Any = None
+    memos: dict[str, Any] = {}
     idle_at: int = -1  # How many messages main had heard when it last had nothing to do.
 
     def admit(self, client: str, env: dict[str, str] | None) -> None:
@@ -62,7 +62,7 @@ class Sessions:
                     peers=tuple(session.members),
                     clients=tuple(session.clients),
                     environments=session.environments,
-                    memo=session.memo,
+                    memos=session.memos,
                 )
         self.tell(child, start)
         return child

@@ -10,7 +10,7 @@ from byway.runtime.conversation import goals
 from byway.runtime.conversation import signals as sig
 from byway.runtime.conversation.history import note
 from byway.runtime.conversation.permissions import arguments_of
-from byway.runtime.conversation.values import Approval, Prompt, Usage
+from byway.runtime.conversation.values import Approval, Prompt
 from byway.runtime.i18n import say
 from byway.runtime.protocol import requests as req
 from byway.runtime.protocol.internal import (
@@ -101,8 +101,7 @@ class Agents:
 
     def _reported(self, report: AgentReported, agent: str) -> None:
         main = self._main
-        if report.usage != main.state.ledger.charges.get(agent, Usage()):
-            main.feed(ev.TokensCharged(agent, report.usage))
+        main.charge(agent, report.usage)
         if main.state.turn is None or agent not in self.running:
             return
         self._show_approvals(agent, report.approvals)
@@ -142,4 +141,5 @@ class Agents:
         self._show_approvals(agent, ())
         main.feed(sig.Returned(key, result))
         main.journal.after(lambda: main.send(addresses.HUB, Dismiss(agent)))
+        main.tools.end_calls_of(agent, leftovers=False)  # So that the hosts forget its results.
         self._start_next()

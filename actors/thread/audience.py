@@ -8,10 +8,11 @@ from byway.runtime import addresses, wire
 from byway.runtime.conversation.events import Event, ReplyFinished
 from byway.runtime.protocol.internal import ClientCame, ClientLeft
 from byway.runtime.protocol.replies import Attached, Passing, Reply, Status, TextStreamed
-from byway.runtime.protocol.requests import Attach, Request
+from byway.runtime.protocol.requests import NO_ID, Attach, Request
 from byway.runtime.rollout import reader
 
 PAGE_BYTES = 1 << 19
+REMEMBERED_REPLIES = 64
 RECENT_BYTES = 1 << 17
 
 
@@ -27,6 +28,7 @@ class Audience:
         self._partial: list[str] = []
         self._items: list[orjson.Fragment] = []
         self._status: Status | None = None
+        self._served: dict[tuple[str, str], bytes] = {}  # Replies; empty while one is being made.
         actor.on(ClientCame, self._came)
         actor.on(ClientLeft, lambda left, _: self.attached.discard(addresses.client(left.client)))
 
@@ -66,7 +68,23 @@ class Audience:
     def reply(self, to: str, request: Request, reply: Reply) -> None:
         if addresses.is_client(to):
             self.flush()
-            self._actor.send(to, replace(reply, id=request.id))
+            line = wire.encode(replace(reply, id=request.id))
+            self._actor.inbox.send(to, line)
+            if self._served.pop((to, request.id), None) is not None and len(line) < PAGE_BYTES:
+                self._served[to, request.id] = line  # A huge one is a listing, safe to redo.
+
+    def is_repeat(self, sender: str, request: Request) -> bool:
+        """Spot a request that was resent though it had arrived, and repeat only its reply."""
+        if not addresses.is_client(sender) or request.id == NO_ID or isinstance(request, Attach):
+            return False
+        if (key := (sender, request.id)) in self._served:
+            if self._served[key]:
+                self._actor.inbox.send(sender, self._served[key])
+            return True
+        self._served[key] = b""
+        if len(self._served) > REMEMBERED_REPLIES:
+            del self._served[next(iter(self._served))]
+        return False
 
     def admit(self, to: str, request: Attach, status: Status, warnings: tuple[str, ...]) -> None:
         """Send a snapshot. Updates follow from exactly where it ends."""

@@ -52,6 +52,9 @@ class Desk:
             watching = (
                 addresses.is_client(sender) and client not in self._thread.audience.environments
             )
+            if self._thread.audience.is_repeat(sender, request):
+                return
+            self._thread.speak_to(client)
             try:
                 if watching and not isinstance(request, req.Attach | req.Detach):
                     raise Refusal(say("session.watching"))
@@ -63,7 +66,15 @@ class Desk:
         self._thread.on(kind, guarded)
 
     def done(self, sender: str, request: req.Request, reply: Done = Done()) -> None:  # noqa: B008
-        self._thread.journal.after(lambda: self._thread.audience.reply(sender, request, reply))
+        send = partial(self._thread.audience.reply, sender, request, reply)
+        if self._thread.journal.error:
+            send()  # Only what records nothing, or stops something, gets this far.
+        else:
+            self._thread.journal.after(send)
+
+    def _need_storage(self) -> None:
+        if self._thread.journal.error:
+            raise Refusal(self._thread.status().storage_error)
 
     def _refuse(self, sender: str, request: req.Request, refusal: Refusal) -> None:
         self._thread.audience.reply(sender, request, Refused(str(refusal), refusal.exit_status))
@@ -105,6 +116,8 @@ class Desk:
         )
 
     def _submit(self, request: req.Submit, sender: str) -> None:
+        if request.id == req.NO_ID:  # Its turn is known by it.
+            raise Misuse(say("daemon.malformed", error="submit: id"))
         if not request.text.strip():
             raise Misuse(say("session.empty_message"))
         if len(request.text) > MAX_PROMPT_MIB << 20:
@@ -141,8 +154,8 @@ class Desk:
     def _apply(self, sender: str, call: Invocation, done: Done) -> None:
         """Carry out what a command asked for, or refuse all of it."""
         thread, request = self._thread, call.request
-        if call.events and thread.journal.error:
-            raise Refusal(say("session.storage", error=thread.journal.error))
+        if call.events or call.side:
+            self._need_storage()
         if done.turn:
             if len(thread.state.ledger.queue) >= MAX_QUEUE:
                 raise Refusal(say("session.queue_full", limit=MAX_QUEUE))
@@ -156,9 +169,8 @@ class Desk:
         thread.feed(sig.Held("command", on=True), *call.events, sig.Held("command", on=False))
         chosen = [key for e in call.events if isinstance(e, ev.SettingsChanged) for key in e.values]
         if table.split(request.text) and not done.side:
-            flags = {key: value for key, value in request.flags.items() if key not in chosen}
             with contextlib.suppress(Refusal):  # The next turn will say what is wrong.
-                thread.review_settings(replace(call.sender, flags=flags))
+                thread.review_settings(call.sender.without_flags(chosen))
         self.done(sender, request, replace(done, chosen=tuple(chosen)))
 
     def _interrupt(self, request: req.Interrupt, sender: str) -> None:
@@ -187,6 +199,7 @@ class Desk:
             raise Refusal(say("approval.none"))
         if not request.approval and len(pending) > 1:
             raise Misuse(say("approval.several", ids=", ".join(pending)))
+        self._need_storage()
         decided = sig.Decided(request.approval or pending[0], request.decision, request.reason)
         self._thread.feed(decided)
         self.done(sender, request)

@@ -30,7 +30,7 @@ class Journal:
         self.durable = 0  # Bytes known to be on disk.
         self._actor, self._audience, self._on_health = actor, audience, on_health
         self._unsynced = bytearray()  # What follows those.
-        self._prelude: list[ev.Event] = []
+        self.prelude: list[ev.Event] = []  # Recorded, but not yet worth a file.
         self._waiting: deque[tuple[int, Action]] = deque()
         self._barriers: list[Action] = []
         self._in_flight: list[Action] | None = None  # The barriers that it will pass.
@@ -52,9 +52,9 @@ class Journal:
         self._unsynced += b"\n" * contents.needs_newline
 
     def record(self, event: ev.Event) -> None:
-        self._prelude.append(event)
+        self.prelude.append(event)
         if self.end or _is_history(event):
-            events, self._prelude = self._prelude, []
+            events, self.prelude = self.prelude, []
             for each in events:
                 self._append(each)
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from functools import partial
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -9,10 +10,8 @@ from msgspec.structs import replace
 
 from byway.runtime import addresses, paths
 from byway.runtime.commands.invocation import Invocation, SideWish
-from byway.runtime.conversation import events as ev
 from byway.runtime.conversation.fold import fold_all
 from byway.runtime.conversation.state import State
-from byway.runtime.conversation.values import Usage
 from byway.runtime.errors import Refusal
 from byway.runtime.i18n import say
 from byway.runtime.protocol import requests as req
@@ -34,6 +33,7 @@ if TYPE_CHECKING:
     from byway.actors.main_thread import MainThread
 
 SHOWN_FILES = 20
+REJOIN_SECONDS = 1.0
 
 
 class Side(Value, frozen=True):
@@ -58,7 +58,7 @@ class Sides:
 
     def __init__(self, main: "MainThread") -> None:
         self._main = main
-        self._memo = msgspec.convert(main.started.memo or {}, Memo)
+        self._memo = msgspec.convert(main.started.memos.get("sides", {}), Memo)
         self._once_closed: list[Action] = []
         self._changed: list[str] = []
         self._marker = os.path.join(paths.session_dir(main.session), "uncharged-side")
@@ -75,16 +75,20 @@ class Sides:
         """Pick up after a crash: come back paused, and charge a side that died unpaid."""
         started = self._main.started
         if self.side and self.side.id not in started.peers:
+            self._main.tools.end_calls_of(self.side.id, leftovers=True)
             self._set(replace(self.side, ended=True))
         else:
             self._set(self.side)
+        if self.side and not self.side.participants:
+            self._close()
         for client in {*self._memo.pagers, *(self.side.participants if self.side else ())}:
             if client not in started.clients:
                 self._forget(client)
-        if self.side and not self.side.participants:
-            self._close()
         with contextlib.suppress(OSError), open(self._marker) as marker:
             if addresses.is_thread(unpaid := marker.read()) and unpaid not in started.peers:
+                # If it died with the daemon, those who were in it are about to reconnect.
+                self._main.pause(True)
+                self._main.after(REJOIN_SECONDS, lambda: self._set(self.side))
                 self._charge(unpaid)
 
     def view(self) -> OpenSide | None:
@@ -201,7 +205,9 @@ class Sides:
         if self.side.ended:
             self._main.journal.barrier(lambda: self._closed(side_id))
         else:
-            self._main.journal.after(lambda: self._main.send(addresses.HUB, Dismiss(side_id)))
+            dismiss = partial(self._main.send, addresses.HUB, Dismiss(side_id))
+            dismiss()
+            self._main.journal.after(dismiss)  # Its start may still be waiting for the disk.
 
     def _lost(self, lost: PeerLost, _sender: str) -> None:
         side = self.side
@@ -227,9 +233,10 @@ class Sides:
 
     def _charge(self, side_id: str) -> None:
         """Fold the side's tokens into the total. Its id keeps that from happening twice."""
-        usage = fold_all(State(side_id), reader.read(side_id).events).usage
-        if usage != self._main.state.ledger.charges.get(side_id, Usage()):
-            self._main.feed(ev.TokensCharged(side_id, usage))
+        side = fold_all(State(side_id), reader.read(side_id).events)
+        if side.seq:
+            self._main.create_in(side.ledger.cwd)
+            self._main.charge(side_id, side.usage)
         self._main.journal.after(self._unmark)
 
     def _unmark(self) -> None:
@@ -245,4 +252,4 @@ class Sides:
     def _remember(self, memo: Memo) -> None:
         if memo != self._memo:
             self._memo = memo
-            self._main.send(addresses.HUB, Remember(memo))
+            self._main.send(addresses.HUB, Remember("sides", memo))

@@ -187,9 +187,13 @@ class Thread(ProcessActor):
 
     # Settings
 
+    def speak_to(self, client: str) -> None:
+        """Use the configured language, or else this frontend's own."""
+        configured = self._upcoming.config.chosen_locale if self._upcoming else None
+        i18n.use(configured or i18n.locale_of(self.audience.environment(client)))
+
     def config_for(self, sender: Sender) -> layers.Config:
         env = self.audience.environment(sender.client)
-        i18n.use(i18n.locale_of(env))  # For the message, should the file be broken.
         config = self.read_config(env, sender)
         i18n.use(config.settings.locale)
         return config
@@ -197,7 +201,7 @@ class Thread(ProcessActor):
     def review_settings(self, sender: Sender) -> layers.Config:
         """Read the settings again, for the status. Raises Misuse if they are wrong."""
         config = self.config_for(sender)
-        self._upcoming = Upcoming(config.settings, self.setup_from(config))
+        self._upcoming = Upcoming(config, self.setup_from(config))
         return config
 
     def turn_config(self) -> layers.Config:
@@ -259,7 +263,6 @@ class Thread(ProcessActor):
 
     def _storage_changed(self) -> None:
         self.hold("storage", bool(self.journal.error))
-        self.audience.show_status(self.status())  # It cannot wait for the disk.
 
     # The actor's life
 
@@ -309,6 +312,8 @@ class Thread(ProcessActor):
         if self.audience.attached and (status := self.status()) != self._shown:
             self._shown = status
             self.journal.after(partial(self.audience.show_status, status))
+            if self.journal.error:
+                self.audience.show_status(status)  # This news cannot wait for the disk.
         self.journal.flush(self.summary)
         self.journal.release()
         self.audience.flush()

@@ -1,7 +1,6 @@
 """`byway bridge`: the daemon's protocol on standard input and output."""
 
 import contextlib
-import os
 import sys
 from collections.abc import Iterator
 
@@ -10,7 +9,7 @@ from msgspec.structs import replace
 from byway import __version__
 from byway.frontends.cli.options import Options
 from byway.frontends.relay import Bridged, relay
-from byway.runtime import wire
+from byway.runtime import environment, wire
 from byway.runtime.errors import Refusal
 from byway.runtime.protocol.replies import Refused
 from byway.runtime.protocol.requests import PROTOCOL, Hello
@@ -25,7 +24,7 @@ def carry(options: Options) -> int:
         return refusal.exit_status
     _write(wire.encode(greeting) + b"\n")
     # Behind --host there is another bridge, and the environment is that machine's to give.
-    relay(_requests({} if options.host else dict(os.environ)), link, _write)
+    relay(_requests({} if options.host else environment.of_this_process()), link, _write)
     return 0
 
 

@@ -72,7 +72,7 @@ def _configuration(config: Config) -> Findings:
     files = [name for name in config.layers if os.path.isabs(name)]
     yield from (("ok", say("doctor.file_read", path=path)) for path in files)
     if not files:
-        yield "ok", say("doctor.no_file", path=layers.user_file(config.env))
+        yield "ok", say("doctor.no_file", path=paths.config_file(config.env))
     yield from (("note", warning) for warning in config.warnings)
 
 

@@ -60,7 +60,6 @@ class Printer(Listener):
                 print_json(msgspec.to_builtins(done) | {"seq": 0})
             return
         if done.switch:  # There is no screen to switch, so the answer is the session to go to.
-            self.warning(ending.answer)
             self.answer(done.switch)
             return
         self.warning(done.text if done.turn else "")
@@ -118,7 +117,11 @@ class Printer(Listener):
             if not self._wait_for_line(keyboard, approval):
                 warn(say("cli.answered_elsewhere"))
                 return
-            typed = keyboard.readline().strip()
+            line = keyboard.readline()
+        if not line:  # The terminal was closed, which is not an answer.
+            self.warning(say("approval.waiting", id=approval.id))
+            return
+        typed = line.strip()
         word = typed.lower()
         decision: Decision = "once" if word in YES else "session" if word in ALWAYS else "deny"
         reason = typed if decision == "deny" and word not in NO else ""

@@ -7,12 +7,15 @@ from msgspec.structs import asdict
 from byway.frontends import sessions
 from byway.frontends.cli.options import Options
 from byway.frontends.cli.printer import print_json, warn
+from byway.frontends.client import FROM_NOW, Client
 from byway.frontends.conversation import answerer
 from byway.frontends.text import printable
 from byway.runtime import addresses
 from byway.runtime.conversation.values import Decision
+from byway.runtime.errors import Misuse, Refusal
+from byway.runtime.i18n import say
 from byway.runtime.protocol import requests as req
-from byway.runtime.protocol.replies import Done, Summary
+from byway.runtime.protocol.replies import Attached, Done, Summary
 
 
 def print_sessions(options: Options) -> int:
@@ -64,9 +67,21 @@ def deny(options: Options) -> int:
 def _answer(options: Options, decision: Decision, reason: str) -> int:
     client = options.client()
     thread, _, number = options.id.partition(".")
-    if addresses.is_thread(thread) and number:
-        answer = req.Answer(answerer(options.id), decision, options.id, reason)
-    else:
-        answer = req.Answer(sessions.find(client, options.cwd, options.id).id, decision, "", reason)
-    client.call(answer, Done)
+    approval = options.id
+    if not (addresses.is_thread(thread) and number):
+        approval = _only_approval(client, sessions.find(client, options.cwd, options.id).id)
+    client.call(req.Answer(answerer(approval), decision, approval, reason), Done)
     return 0
+
+
+def _only_approval(client: Client, session: str) -> str:
+    """Return the id of the one approval that waits in a session or its side."""
+    status = client.call(req.Attach(session, FROM_NOW), Attached).status
+    pending = status.approvals
+    if status.side and not status.side.ended:
+        pending += client.call(req.Attach(status.side.id, FROM_NOW), Attached).status.approvals
+    if not pending:
+        raise Refusal(say("approval.none"))
+    if len(pending) > 1:
+        raise Misuse(say("approval.several", ids=", ".join(approval.id for approval in pending)))
+    return pending[0].id

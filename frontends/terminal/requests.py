@@ -64,7 +64,9 @@ class Requests:
         self.sent_at = time.monotonic()
 
     def interrupt(self) -> None:
-        self._post(req.Interrupt(self._session.pane.thread))
+        pane = self._session.pane
+        # Naming the turn keeps a resend after a crash from stopping the next one.
+        self._post(req.Interrupt(pane.thread, pane.status.turn))
 
     def take_back(self) -> None:
         pane = self._session.pane

@@ -1,5 +1,6 @@
 """Which threads are on the screen, and keeping them in step with the daemon."""
 
+import os
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -195,7 +196,7 @@ class Session:
                 self._after_turn.pop(item["id"], lambda _: None)(item)
 
     def _follow_settings(self, now: Status) -> None:
-        i18n.use(now.locale)
+        i18n.use(now.locale or i18n.locale_of(os.environ))
         editor.use_keymap(now.keymap)
         if now.keys != self.keymap.chosen:
             self.keymap = Keymap(now.keys)

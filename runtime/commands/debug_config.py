@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from byway.runtime import wire
+from byway.runtime import paths, wire
 from byway.runtime.commands.invocation import Invocation
 from byway.runtime.config import layers, secrets
 from byway.runtime.config.layers import Table
@@ -32,7 +32,7 @@ def show(call: Invocation) -> Done:
     width = min(max(len(setting) for setting, _ in rows), WIDEST_COLUMN)
     order = " < ".join(map(_layer_name, config.layers))
     lines = [say("config.layers", order=order)]
-    if (own := layers.user_file(config.env)) not in config.layers:
+    if (own := paths.config_file(config.env)) not in config.layers:
         lines.append(say("config.no_user_file", path=own))
     lines += ["", *(f"{setting:<{width}}  # {source}" for setting, source in rows)]
     lines += [] if everything else ["", say("config.more_providers")]

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable
 
+from byway.runtime import paths
 from byway.runtime.commands import words
 from byway.runtime.commands.invocation import Invocation
 from byway.runtime.config import edit, layers
@@ -114,7 +115,7 @@ def _table_for(given: list[str]) -> Table:
 
 
 def _remove(call: Invocation, name: str) -> Done:
-    own = layers.user_file(call.config.env)
+    own = paths.config_file(call.config.env)
     if name not in call.config.layers.get(own, {}).get("mcp", {}):  # Even a wrong table can go.
         name = _known(call, name)
         if (source := servers.configured(call.config)[name].source) != own:

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterable
 
-from byway.runtime import i18n
+from byway.runtime import i18n, paths
 from byway.runtime.commands.invocation import Invocation
-from byway.runtime.config import layers
 from byway.runtime.conversation.events import SettingsChanged
 from byway.runtime.errors import Misuse
 from byway.runtime.i18n import say
@@ -54,7 +53,7 @@ def save(call: Invocation, setting: str, value: str) -> None:
     from byway.runtime.config import edit  # tomlkit is slow to import.
 
     edit.save(call.config.env, (setting,), value)
-    weaker = ("defaults", layers.user_file(call.config.env))
+    weaker = ("defaults", paths.config_file(call.config.env))
     if any(setting in table for name, table in call.config.layers.items() if name not in weaker):
         call.record(SettingsChanged({setting: value}))
 

@@ -3,7 +3,7 @@
 from byway.runtime import paths, shipped, skills
 from byway.runtime.commands import words
 from byway.runtime.commands.invocation import Invocation
-from byway.runtime.config import edit, layers
+from byway.runtime.config import edit
 from byway.runtime.errors import Misuse, Refusal
 from byway.runtime.i18n import say
 from byway.runtime.protocol.replies import Done
@@ -42,7 +42,7 @@ def _brief(text: str) -> str:
 
 
 def _switch(call: Invocation, name: str, *, on: bool) -> Done:
-    config, own = call.config, layers.user_file(call.config.env)
+    config, own = call.config, paths.config_file(call.config.env)
     deciding = [source for source, layer in config.layers.items() if SETTING in layer][-1]
     if deciding not in ("defaults", own):
         raise Refusal(say("skill.set_elsewhere", source=deciding))

@@ -14,7 +14,7 @@ from byway.runtime.i18n import say
 
 def save(env: paths.Env, keys: tuple[str, ...], value: Any) -> None:
     """Set the value at a path of keys. None removes it."""
-    path = os.path.realpath(layers.user_file(env))  # It may be a link into a dotfiles repository.
+    path = os.path.realpath(paths.config_file(env))  # It may be a link into a dotfiles repository.
     content = layers.read_bytes(path)
     layers.check_size(path, content)
     try:

@@ -30,9 +30,11 @@ class Config(Value, frozen=True):
     env: paths.Env
     warnings: tuple[str, ...]
 
-
-def user_file(env: paths.Env) -> str:
-    return os.path.join(paths.config_dir(env), "config.toml")
+    @property
+    def chosen_locale(self) -> i18n.Locale | None:
+        """Return the language if a setting names it, rather than the environment."""
+        named = any("locale" in layer for name, layer in self.layers.items() if name != "defaults")
+        return self.settings.locale if named else None
 
 
 def load(
@@ -41,8 +43,8 @@ def load(
     """Merge the layers. Raises Misuse, naming the file and the key that is wrong."""
     defaults = {**shipped.table("defaults"), "providers": shipped.table("providers")["providers"]}
     layers: dict[str, Table] = {"defaults": defaults | {"locale": i18n.locale_of(env)}}
-    if content := read_bytes(user_file(env)):
-        layers[user_file(env)] = _parse(user_file(env), content)
+    if content := read_bytes(paths.config_file(env)):
+        layers[paths.config_file(env)] = _parse(paths.config_file(env), content)
     warnings = []
     project = os.path.join(workspace.root(cwd), ".byway", "config.toml")
     if content := read_bytes(project):

@@ -98,7 +98,7 @@ def finish(step: Step, returned: sig.Returned) -> None:
 
 
 def _fitted(output: str, window: int) -> str:
-    """Keep a result to half of the window, even if it is all digits, which can cost a token each."""
+    """Keep a result to half of the window, even if it is digits, which can cost a token each."""
     room = window // 2
     if not 0 < room < len(output):
         return output

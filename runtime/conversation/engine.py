@@ -93,7 +93,7 @@ def _prepare_next(step: Step) -> None:
         if reason := goals.reason_to_stop(ledger):
             _stop_goal(step, reason)
         else:
-            prompt = goals.prompt(f"goal{step.state.seq}", ledger.goal, ledger.sender)
+            prompt = goals.prompt(f"goal{step.state.seq}", ledger.goal, ledger.goal_sender)
             step.record(ev.MessageQueued(prompt))
 
 

@@ -4,14 +4,14 @@ A damaged rollout may lack any event, so no rule here assumes that an earlier on
 """
 
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from msgspec.structs import replace
 
 from byway.runtime.conversation import events as ev
 from byway.runtime.conversation import goals
 from byway.runtime.conversation.state import Ledger, State, Turn
-from byway.runtime.conversation.values import Prompt, estimate_tokens
+from byway.runtime.conversation.values import Prompt, Sender, estimate_tokens
 
 REMEMBERED_PROMPTS = 256
 REMEMBERED_RESULTS = 64
@@ -27,6 +27,10 @@ def fold_all(state: State, events: Iterable[ev.Event]) -> State:
 def fold(state: State, event: ev.Event) -> State:
     ledger = goals.fold(state, event)
     ledger = _fold_tokens(_fold_facts(_fold_queue(ledger, event), event), event)
+    if isinstance(event, ev.TurnEnded):
+        # A refused /undo is its caller's failure, and leaves nothing wrong with the session.
+        refused = state.turn is not None and state.turn.answer_is_error
+        ledger = replace(ledger, outcome="done" if refused else event.outcome)
     return replace(state, seq=event.seq, ledger=ledger, turn=_fold_turn(state, event))
 
 
@@ -38,9 +42,15 @@ def _fold_queue(ledger: Ledger, event: ev.Event) -> Ledger:
                 queue=(*ledger.queue, prompt),
                 accepted=(*ledger.accepted[-REMEMBERED_PROMPTS:], prompt.id),
                 name=ledger.name or _name_from(prompt),
+                goal_sender=prompt.sender if prompt.kind == "goal" else ledger.goal_sender,
             )
-        case ev.MessageWithdrawn(taken) | ev.TurnStarted(Prompt(taken)):
+        case ev.MessageWithdrawn(taken):
             return replace(ledger, queue=tuple(p for p in ledger.queue if p.id != taken))
+        case ev.TurnStarted(Prompt(taken)) | ev.TurnEnded(taken):
+            # Those ahead of it have gone too, even if damage has lost the events that say so.
+            ids = [prompt.id for prompt in ledger.queue]
+            gone = ids.index(taken) + 1 if taken in ids else 0
+            return replace(ledger, queue=ledger.queue[gone:])
     return ledger
 
 
@@ -51,11 +61,10 @@ def _name_from(prompt: Prompt) -> str:
 def _fold_facts(ledger: Ledger, event: ev.Event) -> Ledger:
     match event:
         case ev.SessionStarted(cwd=cwd) | ev.FolderChanged(cwd):
-            return replace(ledger, cwd=cwd, sender=replace(ledger.sender, cwd=""))
+            return _with_senders(replace(ledger, cwd=cwd), lambda sender: replace(sender, cwd=""))
         case ev.SettingsChanged(values):
-            flags = {k: v for k, v in ledger.sender.flags.items() if k not in values}
-            sender = replace(ledger.sender, flags=flags)
-            return replace(ledger, chosen=ledger.chosen | values, sender=sender)
+            ledger = replace(ledger, chosen=ledger.chosen | values)
+            return _with_senders(ledger, lambda sender: sender.without_flags(values))
         case ev.Renamed(name):
             return replace(ledger, name=name)
         case ev.PrefixSet(prefix):
@@ -67,15 +76,17 @@ def _fold_facts(ledger: Ledger, event: ev.Event) -> Ledger:
             same = (setup.model, setup.window) == (ledger.setup.model, ledger.setup.window)
             window = ledger.window if same else 0
             request = prompt.text if prompt.kind == "message" else ledger.request
-            sender = prompt.sender
-            return replace(ledger, setup=setup, sender=sender, window=window, request=request)
+            ledger = replace(ledger, cwd=ledger.cwd or setup.cwd, sender=prompt.sender)
+            return replace(ledger, setup=setup, window=window, request=request)
         case ev.ApprovalAnswered(grant=grant) if grant:
             return replace(ledger, grants=(*ledger.grants, grant))
-        case ev.TurnEnded(outcome=outcome):
-            return replace(ledger, outcome=outcome)
         case ev.Compacted():
             return event.ledger
     return ledger
+
+
+def _with_senders(ledger: Ledger, change: Callable[[Sender], Sender]) -> Ledger:
+    return replace(ledger, sender=change(ledger.sender), goal_sender=change(ledger.goal_sender))
 
 
 def _fold_tokens(ledger: Ledger, event: ev.Event) -> Ledger:

@@ -39,6 +39,7 @@ class Ledger(Value, frozen=True):
     request: str = ""  # The person's newest, which a compaction keeps.
     setup: Setup = Setup()  # The latest turn's, as is the sender.
     sender: Sender = Sender()
+    goal_sender: Sender = Sender()  # Whoever set the goal going, whatever is said in between.
     queue: tuple[Prompt, ...] = ()
     accepted: tuple[str, ...] = ()  # Recent prompt ids, so that a resent one runs only once.
     outcome: Outcome = "done"

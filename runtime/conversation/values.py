@@ -1,6 +1,9 @@
 """The nouns of a conversation. Events hold them, so they are part of the rollout format."""
 
+from collections.abc import Container
 from typing import Any, Literal
+
+from msgspec.structs import replace
 
 from byway.runtime.i18n import say
 from byway.runtime.wire import Value
@@ -109,6 +112,9 @@ class Sender(Value, frozen=True):
     cwd: str = ""  # Empty means the session's folder.
     flags: dict[str, str] = {}
     unattended: bool = False  # Nobody can be asked, so approvals are denied.
+
+    def without_flags(self, names: Container[str]) -> "Sender":
+        return replace(self, flags={k: v for k, v in self.flags.items() if k not in names})
 
 
 class Prompt(Value, frozen=True):

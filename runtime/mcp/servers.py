@@ -268,7 +268,7 @@ def resolve(name: str, entry: Entry, config: Config) -> Server:
 
 
 def _placed(spec: Spec, entry: Entry, config: Config) -> Spec:
-    if spec.cwd or entry.source not in (layers.user_file(config.env), EDITOR_VARIABLE):
+    if spec.cwd or entry.source not in (paths.config_file(config.env), EDITOR_VARIABLE):
         return replace(spec, cwd=os.path.normpath(os.path.join(entry.folder, spec.cwd)))
     command = os.path.join(entry.folder, spec.command) if "/" in spec.command else spec.command
     args = tuple(placement.anchored(word, entry.folder) for word in spec.args)

@@ -20,7 +20,7 @@ class Start(Message, frozen=True):
     peers: tuple[str, ...] = ()  # The session's other actors.
     clients: tuple[str, ...] = ()  # Those that are still connected.
     environments: dict[str, dict[str, str]] = {}  # By client, oldest first.
-    memo: Any = None
+    memos: dict[str, Any] = {}
 
 
 class Spawn(Message, frozen=True):
@@ -41,6 +41,7 @@ class Dismiss(Message, frozen=True):
 class Remember(Message, frozen=True):
     """Hand this to my successor if I crash. It is for what must not be in a rollout."""
 
+    name: str
     memo: Any
 
 

@@ -60,7 +60,7 @@ class Status(Value, frozen=True):
     mode: str = "default"
     sandbox: str = ""
     approval_policy: str = ""
-    locale: Locale = "en"
+    locale: Locale | None = None  # Unless one is configured, each frontend keeps its own.
     keymap: str = "emacs"
     keys: dict[str, Any] = {}
     context: int = 0
@@ -206,7 +206,7 @@ class Update(Notice, frozen=True):
 class Resync(Notice, frozen=True):
     """Updates were missed. Attach again, and send again what has no reply."""
 
-    session: str = ""  # Empty means all of them.
+    session: str = ""  # Or a sub-agent. Empty means all of them.
 
 
 class SessionLost(Notice, frozen=True):

@@ -4,11 +4,12 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from byway.runtime.addresses import THREAD_PATTERN
+from byway.runtime.addresses import SESSION_PATTERN, THREAD_PATTERN
 from byway.runtime.i18n import Locale
 from byway.runtime.wire import Message
 
 PROTOCOL = 1
+NO_ID = "0"
 
 ThreadId = Annotated[str, msgspec.Meta(pattern=THREAD_PATTERN)]
 ShortId = Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z0-9_]{1,64}\Z")]
@@ -17,7 +18,7 @@ ShortId = Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z0-9_]{1,64}\Z")]
 class Request(Message, frozen=True, kw_only=True):
     """Gets exactly one reply, with the same id. Sending it again after a crash is safe."""
 
-    id: ShortId = "0"
+    id: ShortId = NO_ID
 
 
 class Hello(Request, frozen=True):
@@ -62,6 +63,8 @@ class ThreadRequest(Request, frozen=True):
 class DeleteSession(ThreadRequest, frozen=True):
     """Remove a session, with its sides and snapshots."""
 
+    thread: Annotated[str, msgspec.Meta(pattern=SESSION_PATTERN)]
+
 
 class Attach(ThreadRequest, frozen=True):
     """Follow a thread: its events after the number `after`, or else the most recent ones."""
@@ -70,7 +73,7 @@ class Attach(ThreadRequest, frozen=True):
     create_in: str = ""  # The folder of a new session.
     flags: dict[str, str] = {}
     resuming: bool = False  # This frontend was attached before a crash, so the turn goes on.
-    side: str = ""  # The side that it was in then.
+    side: ThreadId | None = None  # The side that it was in then.
 
 
 class Detach(ThreadRequest, frozen=True):

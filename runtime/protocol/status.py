@@ -1,7 +1,6 @@
 """A thread's state, as frontends see it."""
 
-from byway.runtime import i18n
-from byway.runtime.config.schema import Settings
+from byway.runtime.config.layers import Config
 from byway.runtime.conversation.state import State
 from byway.runtime.conversation.values import Setup
 from byway.runtime.protocol.replies import Queued, Status
@@ -13,7 +12,7 @@ SHOWN_CHARACTERS = 500  # The status is sent often, and a queued paste may be me
 class Upcoming(Value, frozen=True):
     """The settings as last read, and what the next turn would run with."""
 
-    settings: Settings
+    config: Config
     setup: Setup
 
 
@@ -29,9 +28,9 @@ def status_of(state: State, upcoming: Upcoming | None, storage_error: str) -> St
         mode=setup.mode,
         sandbox=setup.rights.sandbox,
         approval_policy=setup.rights.approvals,
-        locale=i18n.current(),
-        keymap=upcoming.settings.keymap if upcoming else "emacs",
-        keys=upcoming.settings.keys if upcoming else {},
+        locale=upcoming.config.chosen_locale if upcoming else None,
+        keymap=upcoming.config.settings.keymap if upcoming else "emacs",
+        keys=upcoming.config.settings.keys if upcoming else {},
         context=ledger.context,
         window=state.window if setup == ledger.setup else setup.window,
         tokens=state.tokens,

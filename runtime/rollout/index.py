@@ -79,13 +79,12 @@ def sessions(cwd: str | None = None, prefix: str = "") -> list[Summary]:
             continue
         with contextlib.suppress(FileNotFoundError):  # It is being deleted.
             stat = os.stat(f"{folder}/{session}{files.SUFFIX}")
-            if row and row[1] == stat.st_size:
-                summary = msgspec.convert(orjson.loads(row[2]), Summary)
-            elif stat.st_size and addresses.is_thread(session):
+            summary = _cached(row[2]) if row and row[1] == stat.st_size else None
+            if summary is None:
+                if not (stat.st_size and addresses.is_thread(session)):
+                    continue
                 summary = _rebuild(session)
                 rebuilt.append((summary, stat.st_size))
-            else:
-                continue
             if cwd in (None, summary.cwd):
                 found.append(replace(summary, updated=stat.st_mtime))
     if rebuilt:
@@ -105,6 +104,13 @@ def find(query: str, cwd: str) -> Summary:
         ids = ", ".join(summary.id for summary in matches[:AMBIGUOUS_SHOWN])
         raise Misuse(say("session.ambiguous", query=query, ids=ids))
     return matches[0]
+
+
+def _cached(stored: bytes) -> Summary | None:
+    try:
+        return msgspec.convert(orjson.loads(stored), Summary)
+    except (orjson.JSONDecodeError, msgspec.ValidationError):
+        return None
 
 
 def _rebuild(session: str) -> Summary:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import stat
 import sys
@@ -163,3 +164,67 @@ def test_a_busy_daemon_of_another_version_is_left_alone_and_an_idle_one_replaced
     gate.open()
     byway.wait_for_state("idle")
     until(lambda: upgraded(byway, "sessions") and not is_alive(old))
+
+
+def test_a_message_from_elsewhere_does_not_hand_a_goal_its_folder_or_rights(byway, model):
+    model.steps += [gate := Gate(Text("working"))]
+    session = byway.ok("exec", "--detach", "--sandbox", "read-only", "/goal work")
+    model.wait(0)
+    byway.ok("exec", "--detach", "--session", session, "--sandbox", "off", "hi", cwd=byway.root)
+
+    gate.open()
+
+    until(lambda: byway.session()["goal"]["state"] == "blocked")
+    setups = [
+        e["setup"] for e in byway.events(session, "turn_started") if e["prompt"]["kind"] == "goal"
+    ]
+    assert {(s["cwd"], s["rights"]["sandbox"]) for s in setups} == {
+        (str(byway.project), "read-only")
+    }
+
+
+def test_a_sessions_id_does_not_choose_between_mains_approval_and_a_sides(byway, model):
+    model.steps += [Calls(("shell", {"command": "true", "escalate": True}))] * 2
+    person = Frontend(byway)
+    person.submit("work")
+    mains = person.wait_for("approval_requested")["approval"]["id"]
+    side = person.open_side("question")
+    sides = person.wait_for("approval_requested", thread=side)["approval"]["id"]
+
+    refused = byway.run("approve", person.session)
+    assert (refused.returncode, f"{mains}, {sides}" in refused.stderr) == (2, True)
+
+    byway.ok("deny", mains)
+    byway.ok("approve", person.session)
+    assert person.wait_for("approval_answered", thread=side)["decision"] == "once"
+
+
+def test_each_frontend_is_answered_in_its_own_language_unless_one_is_configured(byway):
+    person = Frontend(byway)
+    person.submit("work")
+    person.wait_for("turn_ended")
+    byway.ok("exec", "--continue", "привет", env={"LANG": "ru_RU.UTF-8"})
+
+    assert person.status().locale is None
+    assert byway.run("interrupt", person.session).stderr == "No turn is running.\n"
+    byway.configure('locale = "ru"')
+    assert "Сессии «zz» нет" in byway.run("events", "zz").stderr
+
+
+def test_files_get_the_senders_umask_and_not_the_daemons(byway, model):
+    byway.finish(byway.start("-c", "umask 002; byway daemon start", program="sh"))
+    model.steps += [Shell("touch a"), Calls(("write_file", {"path": "b", "content": ""}))]
+
+    byway.finish(byway.start("-c", "umask 077; byway exec work", program="sh"))
+
+    assert [stat.S_IMODE((byway.project / name).stat().st_mode) for name in "ab"] == [0o600] * 2
+
+
+def test_removing_the_data_folder_does_not_make_a_second_daemon(byway):
+    byway.ok("exec", "one")
+    first = byway.daemon()["pid"]
+
+    shutil.rmtree(byway.data)
+
+    assert byway.ok("exec", "two") == "ok"
+    assert byway.daemon()["pid"] == first

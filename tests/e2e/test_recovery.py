@@ -1,13 +1,16 @@
 """kill -9, at the moments that matter."""
 
+import os
 import signal
 
 import pytest
 
 from benchmarks.scripted_model import Calls, Gate, Hang, Shell, Text
+from byway.runtime import wire
 from byway.runtime.protocol import requests as req
 from tests.frontend import Frontend
 from tests.harness import is_alive, messages, tool_results, until
+from tests.terminal.driver import Terminal
 
 WAITS_FOR_GO = "echo ran >> runs; until [ -e go ]; do sleep 0.02; done; echo finished"
 ESCALATED = Calls(("shell", {"command": 'echo "$WHO" >> runs', "escalate": True}))
@@ -218,3 +221,77 @@ def test_an_approval_raised_with_nobody_attached_is_shown_on_attach(byway, model
     [approval] = person.status().approvals
     person.do(req.Answer(session, "once", approval.id))
     assert person.wait_for("turn_ended")["outcome"] == "done"
+
+
+def test_a_choice_made_before_the_first_message_outlives_a_crash(byway):
+    person = Frontend(byway)
+    person.submit("/plan")
+
+    kill(byway, "main-thread")
+
+    person.submit("work")
+    assert person.wait_for("turn_started")["setup"]["rights"]["sandbox"] == "read-only"
+
+
+def test_a_request_that_is_resent_after_it_arrived_is_carried_out_once(byway, model):
+    model.steps += [Hang(), gate := Gate(Text("second"))]
+    person = Frontend(byway)
+    person.submit("one")
+    person.submit("two")
+    model.wait(0)
+    interrupt = wire.encode(req.Interrupt(person.session, id="again")) + b"\n"
+
+    for _ in range(2):
+        os.write(person.client.fileno(), interrupt)
+        model.wait(1)
+    person.round_trip()
+    gate.open()
+
+    assert person.wait_for("turn_ended", 2)["answer"] == "second"
+
+
+def test_main_stays_paused_if_someone_outside_the_side_reconnects_first(byway, model):
+    inside = Frontend(byway)
+    side = inside.open_side("question")
+    inside.wait_for("turn_ended", thread=side)
+    outside = Frontend(byway, inside.session)
+    outside.submit("for main")
+
+    byway.kill_daemon()
+    outside.round_trip()
+    inside.round_trip()
+
+    assert outside.wait_for_status(lambda status: status.side and status.side.ended).queue
+    assert len(model.requests) == 1
+
+
+def test_a_new_session_whose_side_died_with_the_daemon_still_runs(byway):
+    person = Frontend(byway)
+    side = person.open_side("question")
+    person.wait_for("turn_ended", thread=side)
+
+    byway.kill_daemon()
+
+    person.escape(side)
+    person.submit("work")
+    assert person.wait_for("turn_ended")["answer"] == "ok"
+
+
+def test_interrupting_a_stopped_session_does_not_start_its_queue(byway, model):
+    model.steps += [Hang()]
+    session = byway.ok("exec", "--detach", "one")
+    byway.ok("exec", "--detach", "--continue", "two")
+    byway.ok("daemon", "stop")
+
+    byway.ok("interrupt", session)
+
+    assert len(byway.events(session, "turn_started")) == 1
+
+
+def test_closing_the_terminal_at_execs_question_leaves_the_approval_pending(byway, model):
+    model.steps += [ESCALATED]
+    with Terminal(byway, "exec", "work", wait="outside the sandbox?") as terminal:
+        asking = terminal.pid
+
+    until(lambda: not is_alive(asking))
+    assert byway.session()["state"] == "awaiting_approval"

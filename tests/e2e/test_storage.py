@@ -5,7 +5,9 @@ import resource
 import shutil
 from pathlib import Path
 
-from benchmarks.scripted_model import Gate, Shell, Text
+import pytest
+
+from benchmarks.scripted_model import Gate, Hang, Shell, Text
 from tests.frontend import Frontend
 from tests.harness import messages, tool_results
 
@@ -117,3 +119,35 @@ def test_the_sample_of_format_1_opens_whole(byway, model):
     assert [(e["seq"], e["type"]) for e in opened] == [(e["seq"], e["type"]) for e in events]
     assert (done.stdout, done.stderr) == ("ok\n", "")
     assert b"The notes say to buy milk." in model.wait(0).body
+
+
+@pytest.mark.parametrize(
+    "kind", ["session_started", "message_queued", "turn_started", "turn_ended"]
+)
+def test_a_lost_event_neither_hides_the_session_nor_repeats_its_turn(byway, model, kind):
+    _, path = stored(byway, "one")
+    path.write_text(path.read_text().replace(f'{{"type":"{kind}"', "damaged"))
+
+    done = byway.run("exec", "--continue", "two")
+
+    assert done.stdout == "ok\n"
+    assert [messages(request)[-1][1] for request in model.requests] == ["one", "two"]
+
+
+def test_on_a_full_disk_escape_and_interrupt_still_work(byway, model):
+    model.steps += [gate := Gate(Shell("touch acted")), Hang()]
+    person = Frontend(byway)
+    person.submit("work")
+    model.wait(0)
+    side = person.open_side("question")
+    model.wait(1)
+    limit_file_size(byway, 10)
+    gate.open()
+    person.wait_for_status(lambda status: status.storage_error)
+
+    person.escape(side)
+    byway.ok("interrupt", person.session)
+
+    assert byway.pids("side-thread") == []
+    person.wait_for_status(lambda status: status.state == "interrupted")
+    limit_file_size(byway, None)

@@ -27,7 +27,11 @@ class Terminal:
             *(";", "new-session", "-d", "-x", size[0], "-y", size[1], "-c", byway.project, command),
         )
         if wait:
-            self.wait_for(wait)
+            try:
+                self.wait_for(wait)
+            except BaseException:
+                self.close()
+                raise
 
     def __enter__(self):
         return self
@@ -61,7 +65,13 @@ class Terminal:
         """Type a line, see it echoed, and press Enter."""
         self.type(line)
         until(lambda: self.draft().endswith(line.rstrip()[-12:]), self._failure(line))
+        before = self._still_rows()
         self.press("Enter")
+        # Text that is read together with the Enter would make it a line break in a paste.
+        until(lambda: self._still_rows() != before, self._failure("Enter to be taken"))
+
+    def _still_rows(self):
+        return [row for row in self.screen().split("\n") if "Esc to interrupt" not in row]
 
     def paste(self, text, *, bracketed=True, flags=""):
         options = [flag for flag in ("-p" * bracketed, flags) if flag]

@@ -1,5 +1,6 @@
 import pytest
 
+from byway.runtime import paths
 from byway.runtime.config import edit, layers, secrets
 from byway.runtime.errors import Misuse
 
@@ -25,7 +26,7 @@ def env(tmp_path):
 
 def load(env, content=None, **more):
     if content is not None:
-        with open(layers.user_file(env), "wb") as file:
+        with open(paths.config_file(env), "wb") as file:
             file.write(content if isinstance(content, bytes) else content.encode())
     return layers.load(env, env["HOME"], **more)
 
@@ -68,7 +69,7 @@ def test_a_mistake_names_the_file_and_the_key(env, content, expected):
     with pytest.raises(Misuse) as raised:
         load(env, content)
 
-    assert layers.user_file(env) in str(raised.value)
+    assert paths.config_file(env) in str(raised.value)
     assert expected in str(raised.value)
 
 
@@ -97,7 +98,7 @@ def test_saving_keeps_comments_line_ends_and_the_persons_spelling(env):
     edit.save(env, ("personality",), "concise")
     edit.save(env, ("side", "parallel"), True)
 
-    assert layers.read_bytes(layers.user_file(env)) == (
+    assert layers.read_bytes(paths.config_file(env)) == (
         b'# mine\r\nLocale = "ru"\r\npersonality = "concise"\r\n\r\n'
         b"[Side]\r\ncontext = true\r\nparallel = true\r\n"
     )

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks.scripted_model import Raw
+from byway.runtime import paths
 from byway.runtime.config import layers
 from byway.runtime.conversation.events import ReplyFinished, ToolFinished
 from byway.runtime.conversation.history import UserText
@@ -42,7 +43,7 @@ class Asker:
         self.shown.append(passing)
 
     def configure(self, text):
-        path = Path(layers.user_file(self.env))
+        path = Path(paths.config_file(self.env))
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
 
