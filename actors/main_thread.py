@@ -34,6 +34,7 @@ from byway.runtime.rollout.summary import summarise
 log = logging.getLogger(__name__)
 
 PROBATION_SECONDS = 1.0
+SANDBOX_IDLE_SECONDS = 3.0
 # A turn runs in its sender's environment, which is never stored. Without one, nothing starts.
 NO_ENVIRONMENT = "environment"
 
@@ -153,6 +154,8 @@ class MainThread(Thread):
         self.snapshots.recorded(event)
         if len(self.journal.prelude) > 1:  # Such as /plan before the first message.
             self.send(addresses.HUB, Remember("prelude", self.journal.prelude))
+        if isinstance(event, ev.TurnEnded | ev.FilesChanged | ev.TokensCharged):
+            self.after(SANDBOX_IDLE_SECONDS, partial(self._release_sandboxes, event.seq))
         if isinstance(event, ev.ApprovalAnswered):
             self.agents.relay(event)
         elif isinstance(event, ev.TurnEnded) and event.outcome == "done":
@@ -166,6 +169,15 @@ class MainThread(Thread):
     def warm_up(self) -> None:
         self.snapshots.turn_began()
         super().warm_up()
+
+    def _release_sandboxes(self, seq: int) -> None:
+        """Give back an interpreter's worth of memory while a terminal sits idle."""
+        state = self.state
+        in_use = (
+            state.has_work or self.sides.side or any(map(addresses.is_executor, self._busy_hosts))
+        )
+        if state.seq == seq and not in_use:
+            self.tools.release_sandboxes()
 
     def settle_files(self) -> None:
         self.snapshots.turn_ended()

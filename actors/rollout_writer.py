@@ -115,8 +115,8 @@ def _answer(request: req.Request, live: dict[str, bool]) -> Reply:
         index.forget(request.thread)
         return Done()
     if isinstance(request, req.FindSession):
-        by_name = request.query
-        found = [index.find(by_name, request.cwd)] if by_name else index.sessions(request.cwd)[:1]
+        query, cwd = request.query, request.cwd
+        found = [index.find(query, cwd)] if query else index.sessions(cwd, only_latest=True)
     elif isinstance(request, req.ListSessions):
         found = index.sessions(request.cwd)
     else:

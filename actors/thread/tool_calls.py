@@ -11,6 +11,7 @@ from byway.runtime.conversation.values import Place
 from byway.runtime.mcp import catalogue
 from byway.runtime.protocol.internal import (
     CancelTools,
+    Dismiss,
     PeerLost,
     RunTool,
     Spawn,
@@ -80,6 +81,13 @@ class ToolCalls:
         state = self._thread.state
         if state.confinement == "bubblewrap" and state.ledger.setup.rights.sandbox != "off":
             self._host_for("sandbox")
+
+    def release_sandboxes(self) -> None:
+        """End the confined executors. Their /tmp is on disk, and the next turn warms one up."""
+        for address in [host for host in self._hosts if addresses.is_executor(host)]:
+            if not address.endswith(UNCONFINED):
+                self._hosts.remove(address)
+                self._thread.send(addresses.HUB, Dismiss(address))
 
     def _host_for(self, place: Place) -> str:
         """Return the address of the host for calls at this place, starting it if need be."""

@@ -8,6 +8,7 @@ import contextlib
 import os
 import sqlite3
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import msgspec
 import orjson
@@ -67,29 +68,53 @@ def forget(session: str) -> None:
         database.execute("DELETE FROM sessions WHERE id = ?", (session,))
 
 
-def sessions(cwd: str | None = None, prefix: str = "") -> list[Summary]:
-    """List the sessions of a folder, or of all folders, newest first."""
+class _Entry(NamedTuple):
+    """A rollout, and what the index holds about it."""
+
+    updated: float
+    session: str
+    size: int
+    stored: bytes
+    is_fresh: bool
+
+
+def _entries(cwd: str | None, prefix: str) -> list[_Entry]:
+    """List the rollouts that may belong to a folder, newest first."""
     known: dict[str, tuple[str, int, bytes]] = {}
     with _database() as database:
         known = {row[0]: row[1:] for row in database.execute("SELECT * FROM sessions")}
-    found, rebuilt, folder = [], [], files.sessions_dir()
+    entries, folder = [], files.sessions_dir()
     for session in files.stored_sessions():
-        row = known.get(session)
-        if not session.startswith(prefix) or (row and cwd not in (None, row[0])):
-            continue
-        with contextlib.suppress(FileNotFoundError):  # It is being deleted.
-            stat = os.stat(f"{folder}/{session}{files.SUFFIX}")
-            summary = _cached(row[2]) if row and row[1] == stat.st_size else None
-            if summary is None:
-                if not (stat.st_size and addresses.is_thread(session)):
-                    continue
-                summary = _rebuild(session)
-                rebuilt.append((summary, stat.st_size))
-            if cwd in (None, summary.cwd):
-                found.append(replace(summary, updated=stat.st_mtime))
+        its_cwd, size, stored = known.get(session) or (cwd, 0, b"")
+        if session.startswith(prefix) and cwd in (None, its_cwd):
+            with contextlib.suppress(FileNotFoundError):  # It is being deleted.
+                stat = os.stat(f"{folder}/{session}{files.SUFFIX}")
+                if stat.st_size and addresses.is_thread(session):
+                    is_fresh = size == stat.st_size
+                    entries.append(_Entry(stat.st_mtime, session, stat.st_size, stored, is_fresh))
+    return sorted(entries, reverse=True)
+
+
+def sessions(
+    cwd: str | None = None, prefix: str = "", *, only_latest: bool = False
+) -> list[Summary]:
+    """List the sessions of a folder, or of all folders, newest first.
+
+    `only_latest` is for a caller who is about to open it, so an old row will do.
+    """
+    found, rebuilt = [], []
+    for entry in _entries(cwd, prefix):
+        summary = _cached(entry.stored) if entry.is_fresh or only_latest else None
+        if summary is None:
+            summary = _rebuild(entry.session)
+            rebuilt.append((summary, entry.size))
+        if cwd in (None, summary.cwd):
+            found.append(replace(summary, updated=entry.updated))
+            if only_latest:
+                break
     if rebuilt:
         store(rebuilt)
-    return sorted(found, key=lambda summary: summary.updated, reverse=True)
+    return found
 
 
 def find(query: str, cwd: str) -> Summary:

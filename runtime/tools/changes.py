@@ -16,7 +16,6 @@ from byway.runtime.wire import Value
 MAX_DIFF = 100_000
 
 _lock = threading.Lock()  # Two threads must not both pass the check, and then both write.
-_last_writers: dict[str, tuple[str, str]] = {}  # By path: the thread, and what it wrote.
 
 
 class Revision(Value, frozen=True):
@@ -74,7 +73,7 @@ def carry_out(name: str, revise: Revise, context: Context, *, replaces_all: bool
             _replace(path, change.data, None)
         else:
             _overwrite(path, name, data, change.data)
-        _last_writers[path] = (context.owner, seen[path])
+        _sign(path, seen[path], context)
     diff = change.diff if len(change.diff) <= MAX_DIFF else f"{change.diff[:MAX_DIFF]}\n…\n"
     return Result(change.report, diff=diff, seen=seen)
 
@@ -83,9 +82,25 @@ def _check_seen(path: str, name: str, present: str, context: Context, replaces_a
     """Allow a file that was never read: the model may know it from `cat` or from a mention."""
     if context.seen.get(path, present) != present:
         raise ToolError("stale", path=name)
-    writer, written = _last_writers.get(path, (context.owner, ""))
-    if replaces_all and path not in context.seen and writer != context.owner and written == present:
-        raise ToolError("written_by_another", path=name)
+    if replaces_all and path not in context.seen:
+        with contextlib.suppress(OSError):
+            writer, _, written = os.readlink(_signature(path, context)).partition(" ")
+            if writer != context.owner and written == present:
+                raise ToolError("written_by_another", path=name)
+
+
+def _signature(path: str, context: Context) -> str:
+    return os.path.join(context.output_dir, "writers", text.fingerprint(os.fsencode(path)))
+
+
+def _sign(path: str, written: str, context: Context) -> None:
+    """Note who wrote what. It is on disk, as a link's target, so it outlives this executor."""
+    link = _signature(path, context)
+    with contextlib.suppress(OSError):
+        os.makedirs(os.path.dirname(link), 0o700, exist_ok=True)
+        if os.path.lexists(link):
+            os.unlink(link)
+        os.symlink(f"{context.owner} {written}", link)
 
 
 def _overwrite(path: str, name: str, old: bytes, new: bytes) -> None:

@@ -295,3 +295,20 @@ def test_closing_the_terminal_at_execs_question_leaves_the_approval_pending(bywa
 
     until(lambda: not is_alive(asking))
     assert byway.session()["state"] == "awaiting_approval"
+
+
+def test_an_attached_session_releases_its_idle_sandbox_and_loses_nothing(byway, model):
+    overwrite = Calls(("write_file", {"path": "a", "content": "main's"}))
+    model.steps += [Shell("echo kept > /tmp/note"), Text("ok")]
+    model.steps += [Calls(("write_file", {"path": "a", "content": "the side's"})), Text("ok")]
+    model.steps += [Shell("cat /tmp/note"), overwrite]
+    person = Frontend(byway)
+    person.submit("one")
+    person.wait_for("turn_ended")
+    byway.ok("side", "write it")
+
+    until(lambda: not byway.pids("tool-executor"))
+
+    person.submit("two")
+    assert "kept" in tool_results(model.wait(6))[1]
+    assert (byway.project / "a").read_text() == "the side's"
