@@ -4,6 +4,8 @@ Usage: python -m benchmarks.growth [SCENARIO ...]
 """
 
 import contextlib
+import itertools
+import os
 import re
 import sys
 import tempfile
@@ -11,9 +13,10 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from statistics import median
 
 from benchmarks import probes
-from benchmarks.scripted_model import Request, ScriptedModel, Shell, Step, Text
+from benchmarks.scripted_model import Calls, Request, ScriptedModel, Shell, Step, Text
 from byway.runtime import addresses
 from byway.runtime.protocol.replies import Update
 from tests.frontend import Frontend
@@ -128,7 +131,48 @@ def long_rollout(byway: Byway) -> Metrics:
     yield "500 MB: exec --continue from nothing, ms", timed(byway, "exec", "--continue", "again")
 
 
-SCENARIOS = {s.__name__: s for s in (sessions, frontends, parked, listed, long_rollout)}
+def step_milliseconds(byway: Byway, *arguments: str) -> float:
+    """Run a turn of small commands, and return the median from a reply to the next request."""
+    first = len(byway.model.requests)
+    byway.model.steps += [Shell(f"echo {step}") for step in range(STEPS)]
+    byway.ok("exec", *arguments, "go")
+    pairs = itertools.pairwise(byway.model.requests[first:])
+    return median(after.arrived - before.finished for before, after in pairs) * 1000
+
+
+def long_session(byway: Byway) -> Metrics:
+    byway.configure(provider="context_window = 100000000")
+    byway.model.keep_bodies, made = False, 0
+    yield "0 calls: a step, ms", step_milliseconds(byway)
+    for calls in (2_000, 20_000):
+        for batch in range(made, calls, 100):
+            reads = (("read_file", {"path": f"missing-{batch + n}"}) for n in range(100))
+            byway.model.steps.append(Calls(*reads))
+        byway.ok("exec", "--continue", "fill")
+        made = calls
+        yield f"{calls:,} calls: a step, ms", step_milliseconds(byway, "--continue")
+        yield f"{calls:,} calls: its request, MB", byway.model.requests[-1].size / 1e6
+        yield f"{calls:,} calls: byway side, ms", timed(byway, "side", "hello")
+        byway.ok("daemon", "stop")
+        yield f"{calls:,} calls: resume from nothing, ms", timed(byway, "exec", "--continue", "hi")
+
+
+def slow_disk(byway: Byway) -> Metrics:
+    """Delay each of the writer's syncs by 10 ms. This needs strace."""
+    byway.ok("exec", "hello")
+    [writer] = byway.pids("rollout-writer")
+    delay = ("-e", "trace=fdatasync", "-e", "inject=fdatasync:delay_exit=10000")
+    tracer = byway.start("-f", *delay, "-o", os.devnull, "-p", str(writer), program="strace")
+    tracer.stderr.readline()  # It has attached.
+    yield "a step, ms", step_milliseconds(byway)
+    people = [Frontend(byway) for _ in range(50)]
+    yield "50 sessions: steps a second", 50 * STEPS / run_turns(byway, people, people)
+
+
+SCENARIOS = {
+    scenario.__name__: scenario
+    for scenario in (sessions, frontends, parked, listed, long_rollout, long_session, slow_disk)
+}
 
 
 def main() -> None:
