@@ -5,11 +5,10 @@ import os
 import sys
 
 from byway.runtime import rendezvous
-from byway.runtime.errors import Refusal
+from byway.runtime.errors import INTERRUPTED, Refusal
 
 NO_LOCAL_DAEMON = ("-h", "--help", "--version", "--host")
 BARE: tuple[list[str], ...] = ([], ["--continue"])
-INTERRUPTED = 130
 
 
 def main() -> None:

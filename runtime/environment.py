@@ -4,6 +4,9 @@ import os
 from collections.abc import Mapping
 
 UMASK = "BYWAY_UMASK"  # It travels as a variable, so that it goes wherever the others go.
+# An editor's MCP servers may hold secrets, so they travel here too: an environment is never stored.
+# The name keeps the variable away from commands.
+EDITOR_SERVERS = "BYWAY_MCP_SECRET_SERVERS"
 PRIVATE = 0o077
 
 

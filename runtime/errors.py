@@ -1,5 +1,7 @@
 """Failures that a person can act on. They are shown as one message, never as a traceback."""
 
+INTERRUPTED = 130  # An exit status, as shells report Ctrl+C.
+
 
 class Refusal(Exception):
     """Byway will not or cannot do this. The text is already in the person's language."""

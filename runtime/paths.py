@@ -48,8 +48,13 @@ def sockets_root() -> str:
 
 
 def sockets_dir(env: Env = os.environ) -> str:
-    name = os.fsencode(os.path.realpath(data_dir(env)))
-    return f"{sockets_root()}/{zlib.crc32(name):08x}{zlib.adler32(name):08x}"
+    return f"{sockets_root()}/{short_name(os.path.realpath(data_dir(env)))}"
+
+
+def short_name(subject: str | bytes) -> str:
+    """Return 16 hex digits that stand for a path or some content. hashlib is slow to import."""
+    data = os.fsencode(subject)
+    return f"{zlib.crc32(data):08x}{zlib.adler32(data):08x}"
 
 
 def log_file() -> str:

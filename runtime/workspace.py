@@ -1,7 +1,6 @@
 """The project that a folder belongs to."""
 
 import os
-import zlib
 from collections.abc import Sequence
 
 SHOWN_NAMES = 20
@@ -31,12 +30,6 @@ def lineage(cwd: str) -> list[str]:
 
 def root(cwd: str) -> str:
     return lineage(cwd)[0]
-
-
-def key(path: str) -> str:
-    """Return a short file name that stands for a path."""
-    name = os.fsencode(path)
-    return f"{zlib.crc32(name):08x}{zlib.adler32(name):08x}"
 
 
 def some(names: Sequence[str]) -> str:

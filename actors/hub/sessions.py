@@ -53,9 +53,8 @@ class Sessions:
         start = Start(order.role, order.address, order.arguments, restarted)
         if session := self.live.get(addresses.session_of(order.address)):
             session.members[order.address] = child
-            if addresses.is_thread(
-                order.address
-            ):  # Only threads see environments: the rest get theirs per call.
+            # Only threads see environments: the rest get theirs per call.
+            if addresses.is_thread(order.address):
                 start = msgspec.structs.replace(
                     start,
                     give_up=len(self._crashes.get(order.address, ())) >= MAX_CRASHES,

@@ -88,8 +88,7 @@ class Desk:
                 if thread.address == thread.session and not request.resuming:
                     warnings += (*config.warnings, *target.remarks(config))
                     warnings += (*catalogue.warnings(config), *instructions.warnings(config))
-                    if config.settings.sandbox == "workspace-write" and setup.is_too_wide(config):
-                        warnings.append(say("config.too_wide", folder=config.cwd))
+                    warnings += setup.warnings(config)
             except Refusal as refusal:
                 if request.create_in and not request.resuming:
                     raise

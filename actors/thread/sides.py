@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import msgspec
 from msgspec.structs import replace
 
-from byway.runtime import addresses, paths
+from byway.runtime import addresses, paths, workspace
 from byway.runtime.commands.invocation import Invocation, SideWish
 from byway.runtime.conversation.fold import fold_all
 from byway.runtime.conversation.state import State
@@ -32,7 +32,6 @@ from byway.runtime.wire import Value
 if TYPE_CHECKING:
     from byway.actors.main_thread import MainThread
 
-SHOWN_FILES = 20
 REJOIN_SECONDS = 1.0
 
 
@@ -168,8 +167,7 @@ class Sides:
         """Return the notice of what the side that has just closed changed, if it did."""
         if not self._changed:
             return ()
-        more = ", …" if len(self._changed) > SHOWN_FILES else ""
-        return (say("side.changed_files", files=", ".join(self._changed[:SHOWN_FILES]) + more),)
+        return (say("side.changed_files", files=workspace.some(self._changed)),)
 
     def wind_down(self) -> None:
         for client in self.side.participants if self.side else ():

@@ -21,14 +21,12 @@ from byway.frontends.client import FROM_NOW, Client
 from byway.frontends.place import place
 from byway.runtime import addresses, shipped
 from byway.runtime.briefing import mentions
+from byway.runtime.environment import EDITOR_SERVERS
 from byway.runtime.errors import Misuse, Refusal
 from byway.runtime.i18n import say
 from byway.runtime.protocol.replies import Done, Summary
 from byway.runtime.protocol.requests import Complete
 
-# The editor's MCP servers may hold secrets, so they travel in the environment, which the daemon
-# never stores. The name keeps the variable away from commands.
-SERVERS_VARIABLE = "BYWAY_MCP_SECRET_SERVERS"
 INVALID_PARAMS, INTERNAL_ERROR, NOT_FOUND = -32602, -32603, -32002
 
 Servers = Sequence[Any] | None
@@ -168,7 +166,7 @@ class Agent:
     def _connect(self, cwd: str, servers: Servers) -> tuple[str, Client]:
         where = place(self._options.host, self._options.cd or cwd)
         folder = where.cwd
-        client = where.client(env={**os.environ, SERVERS_VARIABLE: _mcp_json(servers or ())})
+        client = where.client(env={**os.environ, EDITOR_SERVERS: _mcp_json(servers or ())})
         client.flags = self._options.flags
         return folder, client
 

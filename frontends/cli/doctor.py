@@ -112,8 +112,8 @@ def _sandbox(config: Config) -> Findings:
         yield "fault", problem
     else:
         yield "ok", say("doctor.sandbox_works", mode=config.settings.sandbox)
-    if config.settings.sandbox == "workspace-write" and setup.is_too_wide(config):
-        yield "note", say("config.too_wide", folder=config.cwd)
+    for warning in setup.warnings(config):
+        yield "note", warning
     if not shutil.which("bash"):
         yield "fault", say("doctor.no_bash")
     if not shutil.which("git"):

@@ -7,16 +7,14 @@ from typing import TextIO
 
 import msgspec
 
+from byway.frontends.answers import decision_in, is_yes
 from byway.frontends.conversation import Conversation, Ending, Item, Listener
 from byway.frontends.text import exact, printable
 from byway.runtime import wire
-from byway.runtime.conversation.values import Approval, Decision
+from byway.runtime.conversation.values import Approval
 from byway.runtime.i18n import say
 from byway.runtime.protocol.replies import Choice
 
-YES = ("y", "yes", "д", "да")
-NO = ("", "n", "no", "н", "нет")
-ALWAYS = ("a", "always", "всегда")
 ACTIVITY_WIDTH = 160
 BAR_WIDTH = 30
 
@@ -104,7 +102,7 @@ class Printer(Listener):
         with _keyboard() as keyboard:
             self.warning(question)
             print(say("cli.yes_or_no"), end=" ", file=sys.stderr, flush=True)
-            return keyboard.readline().strip().lower() in YES
+            return is_yes(keyboard.readline())
 
     def approval(self, approval: Approval) -> None:
         if self._conversation.attended != "ask":
@@ -121,10 +119,7 @@ class Printer(Listener):
         if not line:  # The terminal was closed, which is not an answer.
             self.warning(say("approval.waiting", id=approval.id))
             return
-        typed = line.strip()
-        word = typed.lower()
-        decision: Decision = "once" if word in YES else "session" if word in ALWAYS else "deny"
-        reason = typed if decision == "deny" and word not in NO else ""
+        decision, reason = decision_in(line) or ("deny", line.strip())
         self._conversation.answer(approval, decision, reason)
 
     def _wait_for_line(self, keyboard: TextIO, approval: Approval) -> bool:

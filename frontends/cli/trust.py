@@ -3,8 +3,8 @@
 import os
 import sys
 
+from byway.frontends.answers import is_yes
 from byway.frontends.cli.options import Options
-from byway.frontends.cli.printer import YES
 from byway.frontends.text import exact
 from byway.runtime import workspace
 from byway.runtime.config import layers, trust
@@ -54,4 +54,4 @@ def _agrees() -> bool:
         return True  # Running the command is a script's way of saying yes.
     sys.stdout.flush()
     print(say("trust.question"), say("cli.yes_or_no"), end=" ", file=sys.stderr, flush=True)
-    return sys.stdin.readline().strip().lower() in YES
+    return is_yes(sys.stdin.readline())

@@ -7,11 +7,10 @@ from byway.frontends.cli.options import Options
 from byway.frontends.cli.printer import Printer, has_terminal
 from byway.frontends.conversation import Attended, Conversation, Ending
 from byway.runtime.conversation.values import describe_goal
-from byway.runtime.errors import Misuse, Refusal
+from byway.runtime.errors import INTERRUPTED, Misuse, Refusal
 from byway.runtime.i18n import say
 
 SIDE_FLAGS = ("context", "parallel", "read_only")
-INTERRUPTED = 130
 
 
 def execute(options: Options) -> int:

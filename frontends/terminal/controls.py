@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 
+from byway.frontends.answers import decision_in
 from byway.frontends.terminal import editor, status
 from byway.frontends.terminal.keyboard import PASTE, Key
 from byway.frontends.terminal.pager import PAGER_KEYS, SCROLL_KEYS, Pager
@@ -11,17 +12,10 @@ from byway.frontends.terminal.pane import FullPane, Pane
 from byway.frontends.terminal.picker import MOVES, Picker
 from byway.frontends.terminal.requests import Requests, lay_out
 from byway.frontends.terminal.session import Session
-from byway.runtime.conversation.values import Decision
 from byway.runtime.i18n import say
 from byway.runtime.protocol.replies import Choice
 
 ESCAPE_GUARD_SECONDS = 0.5
-DECISIONS: dict[str, Decision] = {
-    **dict.fromkeys(("y", "yes", "д", "да"), "once"),
-    **dict.fromkeys(("a", "always", "в", "всегда"), "session"),
-    **dict.fromkeys(("n", "no", "н", "нет"), "deny"),
-}
-REASON_MARKS = ("n", "н")
 
 
 class Controls:
@@ -172,6 +166,7 @@ class Controls:
             completions.close()
             if isinstance(pane, FullPane):
                 pane.viewport.follow()
+            # An answer takes Enter, so a question that appears in mid-sentence gets none.
             if pane.status.approvals and (decided := decision_in(draft.text)):
                 draft.reset()
                 self._requests.answer(*decided)
@@ -201,15 +196,3 @@ class Controls:
         else:
             everything = partial(lay_out, list(pane.entries))
             self._session.open_pager(Pager(say("terminal.transcript"), everything, at_end=True))
-
-
-def decision_in(text: str) -> tuple[Decision, str] | None:
-    """Read an answer to an approval: one word, or "n" and a reason. Other text is a message.
-
-    It takes Enter, so that a question which appears in mid-sentence is not answered by accident.
-    """
-    word, _, reason = text.strip().partition(" ")
-    if reason and word.lower() not in REASON_MARKS:
-        return None
-    decision = DECISIONS.get(word.lower())
-    return decision and (decision, reason.strip())

@@ -27,6 +27,7 @@ MAX_FILE_MIB = 8
 MAX_BYTES = 200_000
 SPARE_TOKENS = 8_192  # For the briefing and the answer.
 MAX_IMAGES = 8
+IMAGE_MB = read_file.MAX_IMAGE_BYTES / 1e6
 MAX_WARNINGS = 10
 OPEN_FILES = "/proc/self/fd"
 
@@ -85,7 +86,7 @@ def _meant(mention: Mention, config: Config) -> Reference | None:
 
 
 def _read(reference: Reference, config: Config, room: int) -> Result:
-    name, size = reference.name, 0
+    name = reference.name
     try:
         with _pinned(real_path(name, config.cwd, config.env)) as path:
             if is_hidden(path, config.env):
@@ -93,7 +94,7 @@ def _read(reference: Reference, config: Config, room: int) -> Result:
             status = os.stat(path)
             if not (stat.S_ISREG(status.st_mode) or stat.S_ISDIR(status.st_mode)):
                 raise Refusal(say("mention.special", name=name))
-            if (size := status.st_size) > MAX_FILE_MIB << 20:
+            if status.st_size > MAX_FILE_MIB << 20:
                 raise Refusal(say("mention.too_large", name=name, mib=MAX_FILE_MIB))
             count = reference.first and reference.last - reference.first + 1
             result = read_file.read(path, name, reference.first, count)
@@ -105,12 +106,9 @@ def _read(reference: Reference, config: Config, room: int) -> Result:
     except (OSError, UnicodeError) as error:
         reason = getattr(error, "strerror", error)
         raise Refusal(say("mention.unreadable", name=name, error=reason)) from None
-    except ToolError as error:
-        # Those words are for a model, and always in English.
-        limit = read_file.MAX_IMAGE_BYTES
-        known = {words(k, path=name, size=size, limit=limit): k for k in ("binary", "large_image")}
-        key = known.get(str(error), "past_the_end")
-        raise Refusal(say(f"mention.{key}", name=name, mb=limit / 1e6)) from None
+    except ToolError as error:  # Its own words are for a model, and always in English.
+        key = "special" if error.name == "not_regular" else error.name
+        raise Refusal(say(f"mention.{key}", name=name, mb=IMAGE_MB)) from None
 
 
 @contextlib.contextmanager

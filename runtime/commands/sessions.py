@@ -82,9 +82,7 @@ def change_folder(call: Invocation) -> Done:
     if not os.path.isdir(folder):
         raise Misuse(say("session.no_folder", folder=os.path.normpath(folder)))
     there = layers.load(config.env, os.path.realpath(folder), call.state.ledger.chosen)
-    warnings = list(there.warnings)
-    if there.settings.sandbox == "workspace-write" and setup.is_too_wide(there):
-        warnings.append(say("config.too_wide", folder=there.cwd))
+    warnings = [*there.warnings, *setup.warnings(there)]
     if call.state.turn:
         warnings.append(say("mode.next_turn"))
     call.record(FolderChanged(there.cwd))

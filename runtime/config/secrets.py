@@ -1,6 +1,7 @@
 """Blanking out secrets in text that is shown or kept."""
 
 import re
+from collections.abc import Iterable
 
 from byway.runtime.config.layers import Config
 from byway.runtime.sandbox import policy
@@ -27,10 +28,15 @@ SHAPES = tuple(
 def blank_out(text: str, config: Config) -> str:
     """Replace the environment's secrets, and whatever has the shape of one."""
     withheld = config.env.keys() - policy.command_environment(config).keys()
-    values = {config.env[name].strip() for name in withheld}
-    for value in sorted(values, key=len, reverse=True):
-        if len(value) >= SHORTEST_SECRET:
-            text = text.replace(value, HIDDEN)
+    text = without(text, (config.env[name].strip() for name in withheld))
     for shape in SHAPES:
         text = shape.sub(rf"\1{HIDDEN}", text)
+    return text
+
+
+def without(text: str, secrets: Iterable[str]) -> str:
+    """Replace these values, the longest first, since one may hold another."""
+    for secret in sorted(secrets, key=len, reverse=True):
+        if len(secret) >= SHORTEST_SECRET:
+            text = text.replace(secret, HIDDEN)
     return text

@@ -18,7 +18,7 @@ def setup_for(
         raise Misuse(say("session.no_folder", folder=config.cwd))
     model = target.resolve(config)
     look_only = look_only or settings.mode == "plan"
-    read_only = look_only or (settings.sandbox == "workspace-write" and is_too_wide(config))
+    read_only = look_only or _is_narrowed(config)
     rights = Rights(
         sandbox="read-only" if read_only else settings.sandbox,
         approvals=settings.approvals,
@@ -28,6 +28,15 @@ def setup_for(
         refused_tools=refused_tools,
     )
     return Setup(config.cwd, model.name, settings.effort, model.window, settings.mode, rights)
+
+
+def warnings(config: Config) -> list[str]:
+    """Say where a turn would get less than the settings ask for."""
+    return [say("config.too_wide", folder=config.cwd)] if _is_narrowed(config) else []
+
+
+def _is_narrowed(config: Config) -> bool:
+    return config.settings.sandbox == "workspace-write" and is_too_wide(config)
 
 
 def is_too_wide(config: Config) -> bool:

@@ -12,15 +12,13 @@ from msgspec.structs import replace
 from byway.runtime import paths, plugins, wire, workspace
 from byway.runtime.config import layers, spelling, trust
 from byway.runtime.config.layers import Config
+from byway.runtime.environment import EDITOR_SERVERS
 from byway.runtime.errors import Misuse
 from byway.runtime.i18n import say
 from byway.runtime.mcp import placement
 
 FILE = ".mcp.json"
-# An editor's servers come with `byway acp`'s environment, so their keys are never stored.
-EDITOR_VARIABLE = "BYWAY_MCP_SECRET_SERVERS"
 MAX_SERVERS = 100
-SHORTEST_SECRET = 8
 NETWORK_VARIABLES = (
     *("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "SSL_CERT_FILE", "SSL_CERT_DIR"),
     *("http_proxy", "https_proxy", "all_proxy", "no_proxy", "NODE_EXTRA_CA_CERTS"),
@@ -90,9 +88,9 @@ class Server(wire.Value, frozen=True):
         return trust.digest(wire.dumps((self.name, self.spec)))
 
     def redact(self, text: str) -> str:
-        for secret in sorted(self.secrets, key=len, reverse=True):
-            text = text.replace(secret, "***")
-        return text
+        from byway.runtime.config.secrets import without  # Only a failure needs its patterns.
+
+        return without(text, self.secrets)
 
 
 def files(config: Config) -> Iterator[tuple[str, bytes]]:
@@ -132,9 +130,9 @@ def _tables(config: Config) -> Iterator[tuple[str, str, Table]]:
     for source, layer in config.layers.items():
         for name, table in layer.get("mcp", {}).items():
             yield source, name, {spelling.plain(key): value for key, value in table.items()}
-    if given := config.env.get(EDITOR_VARIABLE):
-        for name, table in parse(EDITOR_VARIABLE, given).items():
-            yield EDITOR_VARIABLE, name, table
+    if given := config.env.get(EDITOR_SERVERS):
+        for name, table in parse(EDITOR_SERVERS, given).items():
+            yield EDITOR_SERVERS, name, table
 
 
 def _overlay(weaker: Table, stronger: Table) -> Table:
@@ -235,7 +233,7 @@ def resolve(name: str, entry: Entry, config: Config) -> Server:
         return config.env.get(variable) or default or ""
 
     def fill(text: str) -> str:
-        if entry.source == EDITOR_VARIABLE:
+        if entry.source == EDITOR_SERVERS:
             return text
         return REFERENCE.sub(value_of, home + text[1:] if text[:2] in ("~", "~/") else text)
 
@@ -258,17 +256,11 @@ def resolve(name: str, entry: Entry, config: Config) -> Server:
     if spec.command:
         spec = _placed(spec, entry, config)
         inherited["PATH"] = placement.search_path(spec.cwd, config)
-    return Server(
-        name,
-        spec,
-        inherited,
-        tuple(secret for secret in secrets if len(secret) >= SHORTEST_SECRET),
-        tuple(sorted(unset)),
-    )
+    return Server(name, spec, inherited, tuple(sorted(secrets)), tuple(sorted(unset)))
 
 
 def _placed(spec: Spec, entry: Entry, config: Config) -> Spec:
-    if spec.cwd or entry.source not in (paths.config_file(config.env), EDITOR_VARIABLE):
+    if spec.cwd or entry.source not in (paths.config_file(config.env), EDITOR_SERVERS):
         return replace(spec, cwd=os.path.normpath(os.path.join(entry.folder, spec.cwd)))
     command = os.path.join(entry.folder, spec.command) if "/" in spec.command else spec.command
     args = tuple(placement.anchored(word, entry.folder) for word in spec.args)

@@ -57,10 +57,8 @@ class ModelClient:
         route = route_to(target.provider.base_url, request.config.env, request.config.cwd)
         if refused := self._check_room(request, target, route):
             return refused
-        lessons, on_sent = (
-            _lessons_in(request, target),
-            cache(on_sent),
-        )  # Only the first try counts.
+        lessons = _lessons_in(request, target)
+        on_sent = cache(on_sent)  # Only the first try counts.
         while True:
             reader = api.load(target.provider.api).reader(on_delta)
             try:

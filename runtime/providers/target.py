@@ -90,9 +90,8 @@ def provider_of(config: Config, name: str) -> Provider:
     # With OPENAI_BASE_URL set, OPENAI_API_KEY is a gateway's key, and OpenAI must not see it.
     if env_url == url and (gateway := config.env.get(provider.base_url_env, "").strip()):
         gateway = gateway.rstrip("/")
-        bare = provider.api == "messages" and not gateway.endswith(
-            "/v1"
-        )  # As Anthropic's SDK does.
+        # Anthropic's SDK adds the version itself, so people leave it out of the variable.
+        bare = provider.api == "messages" and not gateway.endswith("/v1")
         return replace(provider, base_url=f"{gateway}/v1" if bare else gateway)
     return provider
 

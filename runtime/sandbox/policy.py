@@ -4,7 +4,6 @@ import contextlib
 import os
 import re
 import sys
-import zlib
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
@@ -46,8 +45,7 @@ class Policy(wire.Value, frozen=True):
         """Name the policy. Its main rights are spelt out, so no collision can widen them."""
         writes = "w" if self.workspace in self.writable else "r"
         rights = f"{writes}{len(self.writable)}{self.confinement[0]}{self.network:d}"
-        content = wire.dumps(self)
-        return f"{rights}{zlib.crc32(content):08x}{zlib.adler32(content):08x}"
+        return rights + paths.short_name(wire.dumps(self))
 
     @property
     def private(self) -> tuple[str, ...]:

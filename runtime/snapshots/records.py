@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import msgspec
 
-from byway.runtime import paths, workspace
+from byway.runtime import paths
 from byway.runtime.wire import Value
 
 T = TypeVar("T")
@@ -101,7 +101,7 @@ def snapshots_dir(session: str) -> str:
 
 
 def shadow_name(root: str, folder: str) -> str:
-    return f"{workspace.key(f'{root}:{folder}')}.git"
+    return f"{paths.short_name(f'{root}:{folder}')}.git"
 
 
 def journal_file(session: str) -> str:

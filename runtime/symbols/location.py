@@ -10,4 +10,4 @@ def project_root(cwd: str) -> str:
 
 
 def index_dir(env: paths.Env, cwd: str) -> str:
-    return os.path.join(paths.cache_dir(env), "symbols", workspace.key(project_root(cwd)))
+    return os.path.join(paths.cache_dir(env), "symbols", paths.short_name(project_root(cwd)))

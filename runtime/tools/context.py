@@ -25,6 +25,7 @@ class ToolError(Exception):
 
     def __init__(self, name: str, /, **values: object) -> None:
         super().__init__(words(name, **values))
+        self.name = name
 
 
 class Context(msgspec.Struct):

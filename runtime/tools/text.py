@@ -4,9 +4,9 @@ import codecs
 import os
 import re
 import stat
-import zlib
 from typing import BinaryIO
 
+from byway.runtime import paths
 from byway.runtime.tools.context import ToolError
 from byway.runtime.wire import Value
 
@@ -59,7 +59,7 @@ def open_regular(path: str, name: str) -> BinaryIO:
 
 
 def fingerprint(data: bytes) -> str:
-    return f"{len(data)}:{zlib.crc32(data):08x}{zlib.adler32(data):08x}"
+    return f"{len(data)}:{paths.short_name(data)}"
 
 
 def presentable(text: str) -> str:

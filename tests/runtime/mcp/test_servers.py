@@ -3,6 +3,7 @@ import json
 import pytest
 
 from byway.runtime.config import trust
+from byway.runtime.environment import EDITOR_SERVERS
 from byway.runtime.errors import Misuse
 from byway.runtime.mcp import catalogue, servers
 from byway.runtime.mcp.servers import Spec
@@ -134,4 +135,4 @@ def test_the_persons_own_server_is_kept_from_the_projects_code_unless_they_say(p
 def test_an_editors_servers_are_taken_word_for_word(project):
     given = json.dumps({"mcpServers": {"My tools": {"command": "a", "args": ["${HOME}"]}}})
 
-    assert specs(project, **{servers.EDITOR_VARIABLE: given})["My tools"].args == ("${HOME}",)
+    assert specs(project, **{EDITOR_SERVERS: given})["My tools"].args == ("${HOME}",)
