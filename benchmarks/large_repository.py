@@ -14,11 +14,11 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from byway.runtime import git
 from byway.runtime.commands.complete import mention_choices
 from byway.runtime.config import layers
 from byway.runtime.conversation.events import Event, ToolStarted
 from byway.runtime.conversation.values import Call
+from byway.runtime.repository import Repository
 from byway.runtime.snapshots import records, store
 from byway.runtime.snapshots.timeline import Timeline
 from byway.runtime.snapshots.undo import undo
@@ -80,7 +80,7 @@ def time_snapshots(config: layers.Config, files: list[Path]) -> None:
         path.write_text("changed")
     admit("end of a turn that changed 10 files", "")
     with timed("/diff"):
-        assert git.Repository(config).uncommitted().text.count("+changed") == 10
+        assert Repository(config).uncommitted().text.count("+changed") == 10
     with timed("/undo"), store.opened("session", config) as opened:
         undo(opened, "undo", "")
     assert all(path.stat().st_size == FILE_BYTES for path in files[:10])

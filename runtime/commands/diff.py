@@ -1,13 +1,13 @@
 """/diff."""
 
-from byway.runtime import git
 from byway.runtime.commands.invocation import Invocation
 from byway.runtime.i18n import say
 from byway.runtime.protocol.replies import Done
+from byway.runtime.repository import Repository
 
 
 def show(call: Invocation) -> Done:
-    repository, name = git.Repository(call.config), call.argument
+    repository, name = Repository(call.config), call.argument
     if not name:
         diff = repository.uncommitted()
     else:

@@ -7,12 +7,13 @@ import shlex
 import msgspec
 from msgspec.structs import replace
 
-from byway.runtime import git, shipped, wire
+from byway.runtime import shipped, wire
 from byway.runtime.commands.invocation import Invocation
 from byway.runtime.conversation.values import Call
 from byway.runtime.errors import Misuse
 from byway.runtime.i18n import say
 from byway.runtime.protocol.replies import Done
+from byway.runtime.repository import Repository
 
 MAX_DIFF_CHARACTERS = 120_000
 SEVERITIES = ("high", "medium", "low")
@@ -38,7 +39,7 @@ class Review(wire.Value, frozen=True):
 
 
 def start(call: Invocation) -> Done:
-    repository = git.Repository(call.config)
+    repository = Repository(call.config)
     ref, focus = _split(call.argument, repository)
     kind = "uncommitted" if not ref else "branch" if repository.is_branch(ref) else "commit"
     scope, words = say(f"review.{kind}", ref=ref), shipped.table("prompts/review_task")
@@ -63,7 +64,7 @@ def start(call: Invocation) -> Done:
     return replace(done, action="pager", warnings=tuple(warnings))
 
 
-def _split(argument: str, repository: git.Repository) -> tuple[str, str]:
+def _split(argument: str, repository: Repository) -> tuple[str, str]:
     """Return the branch or commit that the argument starts with, if any, and the focus."""
     first, rest = (*argument.split(maxsplit=1), "", "")[:2]
     if first and repository.resolve(first):

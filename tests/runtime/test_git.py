@@ -3,8 +3,8 @@ import shutil
 
 import pytest
 
-from byway.runtime import git
 from byway.runtime.errors import Misuse, Refusal
+from byway.runtime.repository import Repository
 from tests.projects import Project
 
 
@@ -24,7 +24,7 @@ def test_the_diff_has_staged_unstaged_and_untracked_changes_and_git_is_untouched
     project.write({"a.txt": "two\n", "новый файл.txt": "new\n", "x.log": "no\n", "empty": ""})
     before = project.files(".git")
 
-    diff = git.Repository(project.config()).uncommitted()
+    diff = Repository(project.config()).uncommitted()
 
     assert changed_lines(diff) == ["-one", "+two", "+staged", "+new"]
     assert "b/новый файл.txt" in diff.text
@@ -36,7 +36,7 @@ def test_a_branch_is_compared_from_where_it_parted_and_a_commit_with_its_parent(
     project.git("checkout", "-qb", "work")
     project.commit({"b.txt": "mine\n"}).git("checkout", "-q", "main")
     project.commit({"c.txt": "theirs\n"}).git("checkout", "-q", "work")
-    repository = git.Repository(project.write({"d.txt": "draft\n"}).config())
+    repository = Repository(project.write({"d.txt": "draft\n"}).config())
 
     assert changed_lines(repository.against("main")) == ["+mine", "+draft"]
     assert changed_lines(repository.of_commit("main")) == ["+theirs"]
@@ -63,8 +63,8 @@ def test_nothing_that_the_repository_names_is_run(project):
     project.write({"a.txt": "two\n", "inner/i.txt": "j\n"})
     config = project.config(PATH=f"{trap.parent}:bin:{os.environ['PATH']}")
 
-    assert "+two" in git.Repository(config).uncommitted().text
-    assert "filter=f" in git.Repository(config).of_commit("HEAD").text
+    assert "+two" in Repository(config).uncommitted().text
+    assert "filter=f" in Repository(config).of_commit("HEAD").text
     assert not mark.exists()
 
     project.git("status", check=False)
@@ -90,7 +90,7 @@ def test_the_diff_works_in_every_form_of_repository(project, form):
         else:
             expected = ["+two"]
 
-    diff = git.Repository(project.write({"a.txt": "two\n"}).config()).uncommitted()
+    diff = Repository(project.write({"a.txt": "two\n"}).config()).uncommitted()
 
     assert changed_lines(diff) == expected
 
@@ -100,7 +100,7 @@ def test_what_the_diff_leaves_out_is_named(project):
     with open(project.root / "huge.bin", "wb") as huge:
         huge.truncate(1 << 32)
 
-    diff = git.Repository(project.config()).uncommitted()
+    diff = Repository(project.config()).uncommitted()
 
     assert (diff.text, [warning.split(": ")[1] for warning in diff.warnings]) == (
         "",
@@ -110,4 +110,4 @@ def test_what_the_diff_leaves_out_is_named(project):
 
 def test_a_folder_outside_any_repository_is_refused(tmp_path):
     with pytest.raises(Refusal, match="not in a git repository"):
-        git.Repository(Project(tmp_path).config())
+        Repository(Project(tmp_path).config())
