@@ -11,7 +11,7 @@ from byway.actors.thread.agents import Agents
 from byway.actors.thread.sides import Sides
 from byway.actors.thread.snapshots import Snapshots
 from byway.actors.thread.thread import Thread
-from byway.runtime import addresses, wire
+from byway.runtime import addresses
 from byway.runtime.commands.invocation import Invocation
 from byway.runtime.conversation import events as ev
 from byway.runtime.conversation import signals as sig
@@ -23,12 +23,12 @@ from byway.runtime.protocol.internal import (
     Idle,
     Occupied,
     PeerLost,
-    Remember,
     Seed,
     Start,
     WindDown,
 )
 from byway.runtime.protocol.replies import Done, Status, Summary
+from byway.runtime.rollout import prelude
 from byway.runtime.rollout.summary import summarise
 
 log = logging.getLogger(__name__)
@@ -50,6 +50,7 @@ class MainThread(Thread):
         self._unreadable: Refusal | None = None
         self._busy_hosts: set[str] = set()
         self._idle_at = -1
+        self._kept_choices = 0
         self._has_news = False  # For long-term memory.
         self.on(WindDown, self._wind_down)
         self.on(Occupied, self._occupied)
@@ -64,7 +65,8 @@ class MainThread(Thread):
     def begin(self) -> None:
         self.hold(NO_ENVIRONMENT, True)
         if not self.state.seq:
-            self.feed(*(wire.convert(e, ev.Event) for e in self.started.memos.get("prelude", ())))
+            self.feed(*prelude.load(self.session))
+            self._kept_choices = len(self.journal.prelude[1:])
         self.sides.begin()
         if self.started.restarted and self.audience.environments:
             self._go_on()
@@ -152,8 +154,6 @@ class MainThread(Thread):
 
     def recorded(self, event: ev.Event) -> None:
         self.snapshots.recorded(event)
-        if len(self.journal.prelude) > 1:  # Such as /plan before the first message.
-            self.send(addresses.HUB, Remember("prelude", self.journal.prelude))
         if isinstance(event, ev.TurnEnded | ev.FilesChanged | ev.TokensCharged):
             self.after(SANDBOX_IDLE_SECONDS, partial(self._release_sandboxes, event.seq))
         if isinstance(event, ev.ApprovalAnswered):
@@ -199,7 +199,16 @@ class MainThread(Thread):
         if self.state.activity != "awaiting_approval" and NO_ENVIRONMENT not in self.state.holds:
             self.interrupt()
 
+    def _keep_prelude(self) -> None:
+        choices = len(self.journal.prelude[1:])  # The first event only names the folder.
+        if choices > self._kept_choices:
+            prelude.save(self.session, self.journal.prelude)
+        elif choices < self._kept_choices:
+            self.journal.after(partial(prelude.discard, self.session))
+        self._kept_choices = choices
+
     def settle(self) -> None:
+        self._keep_prelude()
         super().settle()
         if self._has_news and self._may_park() and not self.state.holds:
             self._has_news = False

@@ -223,14 +223,19 @@ def test_an_approval_raised_with_nobody_attached_is_shown_on_attach(byway, model
     assert person.wait_for("turn_ended")["outcome"] == "done"
 
 
-def test_a_choice_made_before_the_first_message_outlives_a_crash(byway):
+@pytest.mark.parametrize("role", ["main-thread", "everything"])
+def test_a_choice_made_before_the_first_message_outlives_a_crash(byway, role):
     person = Frontend(byway)
     person.submit("/plan")
+    person.submit("/approvals always")
 
-    kill(byway, "main-thread")
+    kill(byway, role)
 
+    assert byway.sessions() == []
     person.submit("work")
-    assert person.wait_for("turn_started")["setup"]["rights"]["sandbox"] == "read-only"
+    rights = person.wait_for("turn_started")["setup"]["rights"]
+    assert (rights["sandbox"], rights["approvals"]) == ("read-only", "always")
+    until(lambda: not any((byway.data / "preludes").iterdir()), "the rollout to take over")
 
 
 def test_a_request_that_is_resent_after_it_arrived_is_carried_out_once(byway, model):
