@@ -49,7 +49,7 @@ def download(source: Source, report: Report) -> None:
     """Make `source.path` a folder that holds the model as GGUF. Raises Refusal."""
     try:
         Path(source.path).parent.mkdir(parents=True, exist_ok=True)
-        with open(f"{source.path}.lock", "w") as lock:  # Several daemons may share one cache.
+        with open(source.lock, "w") as lock:
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:

@@ -1,5 +1,6 @@
 """What the name of an embedded model stands for. Every turn reads this, so it stays light."""
 
+import fcntl
 import os
 import re
 
@@ -31,6 +32,20 @@ class Source(Value, frozen=True):
     @property
     def needs_download(self) -> bool:
         return bool(self.repository) and not os.path.isdir(self.path)
+
+    @property
+    def lock(self) -> str:
+        """The file that a download holds. Several daemons may share one cache."""
+        return f"{self.path}.lock"
+
+    @property
+    def is_downloading(self) -> bool:
+        try:
+            with open(self.lock) as lock:
+                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except OSError as error:
+            return isinstance(error, BlockingIOError)
+        return False
 
 
 def choices() -> list[str]:
@@ -74,7 +89,7 @@ def remarks(name: str, config: Config) -> list[str]:
 
 
 def question(name: str, config: Config) -> str:
-    """Return what a person must agree to first: nothing, once the model is here."""
+    """Return what a person must agree to first: nothing, once the model is on its way."""
     download = _pending_download(name, config)
     return download and say("embedded.question", download=download)
 
@@ -90,7 +105,7 @@ def _pending_download(name: str, config: Config) -> str:
         source = source_of(name, config.env, config.cwd)
     except Misuse:
         return ""  # The first request reports it. Until then, /model must still work.
-    if not source.needs_download:
+    if not source.needs_download or source.is_downloading:
         return ""
     folder = os.path.dirname(source.path)
     if not source.download_bytes:

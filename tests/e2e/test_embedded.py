@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 from byway.runtime.embedded import models
+from byway.runtime.protocol.requests import Submit
+from tests.frontend import Frontend
 from tests.harness import is_alive, until
 from tests.llama import CACHE_HOME, TINY, llama, outcome, runner  # noqa: F401
 from tests.runtime.embedded.hub import REPOSITORY, Hub
@@ -84,3 +86,16 @@ def test_an_interrupt_stops_a_download(byway):
 
         until(hub.hung_up.is_set, "the download to stop")
         until(lambda: not byway.pids("model-server"), "the server to leave")
+
+
+def test_a_download_is_asked_about_once(byway):
+    byway.config.write_text(f'model = "embedded/{REPOSITORY}"\n')
+    with Hub({"model.gguf": bytes(100_000)}) as hub:
+        hub.trickles = True
+        byway.env |= hub.env
+        person = Frontend(byway)
+        assert person.submit("hello").confirm.endswith("Download it?")
+        person.do(Submit(person.session, "hello", attended="terminal", confirmed=True))
+        until(lambda: hub.starts, "the download to start")
+
+        assert person.submit("/side and meanwhile?").side
