@@ -5,6 +5,7 @@ from typing import Any
 
 from byway import __version__
 from byway.frontends.cli.options import Options
+from byway.runtime import i18n, shipped
 from byway.runtime.i18n import say
 
 Arguments = dict[str, dict[str, Any]]
@@ -18,6 +19,7 @@ COMMON: Arguments = {
     "--cd": {"metavar": "DIR"},
     "--host": {"metavar": "SSH_HOST"},
 }
+VERSION: Arguments = {"--version": {"action": "version", "version": f"byway {__version__}"}}
 SESSION: Arguments = {"id": {"metavar": "ID"}}
 ATTACH = ("terminal.launch:attach", {"id": {"nargs": "?", "metavar": "ID"}, "--watch": SWITCH})
 
@@ -73,6 +75,7 @@ def parse(given: list[str]) -> Options:
     name, words = _split_command(given)
     handler, arguments = COMMANDS[name]
     wants_help = "-h" in words or "--help" in words  # Otherwise the catalogue is not even read.
+    argparse._ = _in_our_words  # type: ignore[attr-defined]
     parser = argparse.ArgumentParser(
         f"byway {name}".strip(),
         description=say(f"cli.{name or 'byway'}") if wants_help else None,
@@ -80,16 +83,22 @@ def parse(given: list[str]) -> Options:
         formatter_class=_Formatter,
         allow_abbrev=False,
     )
-    for argument, details in (arguments | COMMON).items():
+    for argument, details in (arguments | COMMON | VERSION).items():
         described = say(f"arguments.{argument.lstrip('-')}") if wants_help else None
         parser.add_argument(argument, help=described, **details)
-    parser.add_argument("--version", action="version", version=f"byway {__version__}")
     options = parser.parse_args(words, Options(handler=handler, command=name, words=given))
     if getattr(options, "latest", False) and getattr(options, "session", None):
         parser.error(say("cli.continue_or_session"))
     if getattr(options, "resume", False) and options.action != "run":
         parser.error(say("cli.resume_needs_run"))
     return options
+
+
+def _in_our_words(phrase: str) -> str:
+    if i18n.current() == "en":
+        return phrase
+    keys = (key for key, english in shipped.table("locales/en/usage").items() if english == phrase)
+    return next((say(f"usage.{key}") for key in keys), phrase)
 
 
 def _split_command(words: list[str]) -> tuple[str, list[str]]:

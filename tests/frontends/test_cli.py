@@ -59,6 +59,23 @@ def test_wrong_usage_exits_2(words, capsys):
     assert capsys.readouterr().out == ""
 
 
+@pytest.mark.parametrize(
+    ("words", "complaint"),
+    [
+        ("exec", "не хватает аргументов: PROMPT"),
+        ("exec --loud a", "неизвестные аргументы: --loud"),
+        ("exec a --model", "аргумент --model: нужно значение"),
+        ("exec a --json=1", "аргумент --json: значение '1' здесь не нужно"),
+        ("daemon go", "аргумент action: нельзя выбрать 'go'"),
+    ],
+)
+def test_wrong_usage_is_explained_in_russian(byway, words, complaint):
+    shown = byway.run(*words.split(), env={"LANG": "ru_RU.UTF-8"}).stderr
+
+    assert shown.startswith("использование: byway")
+    assert f": ошибка: {complaint}" in shown
+
+
 def test_mistakes_get_one_message_and_status_2(byway):
     mistakes = {
         ("exec", "--continue", "a"): "no session in",
