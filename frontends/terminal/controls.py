@@ -84,6 +84,8 @@ class Controls:
 
     def _in_pager(self, pager: Pager, key: Key) -> None:
         pager.message = ""
+        if pager.search(key):
+            return
         if key.name in ("esc", "ctrl+c") or (key.name == "q" and not pager.command.text):
             self._session.close_pager()
             self._escaped_at = time.monotonic()

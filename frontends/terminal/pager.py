@@ -6,8 +6,9 @@ from rich.cells import set_cell_size
 
 from byway.frontends.terminal import ink
 from byway.frontends.terminal.editor import Editor
+from byway.frontends.terminal.finder import Finder
 from byway.frontends.terminal.ink import Rows, tint
-from byway.frontends.terminal.keyboard import WHEEL_DOWN, WHEEL_UP
+from byway.frontends.terminal.keyboard import WHEEL_DOWN, WHEEL_UP, Key
 from byway.frontends.terminal.screen import Frame
 from byway.runtime.i18n import say
 
@@ -27,10 +28,12 @@ PAGER_KEYS = SCROLL_KEYS | {
     **dict.fromkeys(("up", "k", "ctrl+p"), (-1, 0)),
     **dict.fromkeys(("down", "j", "ctrl+n", "enter"), (1, 0)),
     **dict.fromkeys(("b", "ctrl+b", "ctrl+u"), (0, -1)),
-    **dict.fromkeys((" ", "f", "ctrl+f", "ctrl+d"), (0, 1)),
+    **dict.fromkeys((" ", "f", "ctrl+d"), (0, 1)),
     **dict.fromkeys(("home", "g"), (-FAR, 0)),
     **dict.fromkeys(("end", "G"), (FAR, 0)),
 }
+FIND_KEYS = ("ctrl+f", "?")
+AGAIN_KEYS = {"n": 1, "N": -1}
 
 
 class Viewport:
@@ -58,6 +61,13 @@ class Viewport:
 
     def follow(self) -> None:
         self._top = None
+
+    def shows(self, row: int) -> bool:
+        return self.top <= row < self.top + self._height
+
+    def reveal(self, row: int) -> None:
+        if not self.shows(row):
+            self.scroll(row - self.top - self._height // 3, 0)
 
     def scroll(self, rows: int, pages: int) -> None:
         top = max(self.top + rows + pages * max(self._height - 1, 1), 0)
@@ -92,17 +102,51 @@ class Pager:
         self.viewport = Viewport(None if at_end else 0)
         self.command = Editor()
         self.message = ""
+        self._finder = Finder()
         self._rows: Rows = []
         self._width = 0
+
+    def search(self, key: Key) -> bool:
+        """Take a key if it belongs to a search, and return whether it did."""
+        finder = self._finder
+        if finder.is_typing and key.name in ("enter", "esc", "ctrl+c"):
+            finder.is_typing = False
+            if key.name == "enter":
+                self._find(1)
+        elif finder.is_typing:
+            finder.query.press(key)
+        elif key.name in FIND_KEYS and not self.command.text:
+            self._finder = Finder()
+            self._finder.is_typing = True
+        elif key.name in AGAIN_KEYS and not self.command.text:
+            self._find(AGAIN_KEYS[key.name])
+        else:
+            return False
+        return True
+
+    def _find(self, step: int) -> None:
+        finder, viewport = self._finder, self.viewport
+        if not finder.query.text:
+            return
+        last = finder.row
+        start = last + step if last is not None and viewport.shows(last) else viewport.top
+        if (row := finder.find(self._rows, start, step)) is None:
+            self.message = say("terminal.no_match")
+        else:
+            viewport.reveal(row)
 
     def frame(self, width: int, height: int) -> Frame:
         if width != self._width:
             self._rows, self._width = self._lay_out(width), width
-        if self.command.text:
+        if self._finder.is_typing:
+            foot = self._finder.query.frame(tint("? ", ink.ACCENT), say("terminal.find"), width, 1)
+        elif self.command.text:
             foot = self.command.frame(tint("› ", ink.ACCENT), "", width, 1)
         else:
-            foot = Frame([tint(ink.clip(f" {say('terminal.pager_keys')}", width), ink.QUIET)])
+            keys = say("terminal.pager_keys" if self._finder.row is None else "terminal.found_keys")
+            foot = Frame([tint(ink.clip(f" {keys}", width), ink.QUIET)])
         if self.message:
             foot = foot.below(ink.wrap(self.message, width, ink.WARNING)[: height // 2])
         body = self.viewport.window(self._rows, [], height - 1 - len(foot.rows))
-        return foot.below([bar(self._title, self.viewport.place, width, ink.ACCENT), *body])
+        top = bar(self._title, self.viewport.place, width, ink.ACCENT)
+        return foot.below([top, *map(self._finder.marked, body)])

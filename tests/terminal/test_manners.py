@@ -123,6 +123,28 @@ def test_exploration_folds_and_edits_show_as_coloured_diffs(terminal, model, byw
     window.wait_for("fixed")
 
 
+def test_the_pager_finds_text_and_goes_round(terminal, byway, repository):
+    lines = [f"Игла {n}" if n in (100, 200) else f"straw {n}" for n in range(300)]
+    (byway.project / "hay.txt").write_text("\n".join(lines))
+    window = terminal()
+    window.send("/diff")
+    window.wait_for("+straw 0")
+
+    window.press("C-f")
+    window.send("игла")
+    window.wait_for("+Игла 100", "n next")
+    assert "\x1b[7mИгла" in window.screen(colour=True)
+    for key, match in (("n", 200), ("n", 100), ("N", 200)):
+        window.press(key)
+        window.wait_for(f"+Игла {match}")
+
+    window.press("?")
+    window.send("ИГЛА")
+    window.wait_for("Nothing matches", "+Игла 200")
+    window.press("q")
+    window.wait_for_no("Esc close")
+
+
 def test_a_commands_output_shows_while_it_runs(terminal):
     window = terminal()
     window.send("!echo $((40 + 2)) so far; exec sleep 600")
