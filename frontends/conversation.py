@@ -42,13 +42,18 @@ class Conversation:
         opened._attaching = client.post(attach)
         return opened
 
-    def send(self, text: str, listener: Listener, *, confirmed: bool = False) -> Turn:
+    def send(
+        self,
+        text: str,
+        listener: Listener,
+        *,
+        confirmed: bool = False,
+        images: tuple[bytes, ...] = (),
+    ) -> Turn:
         turn = Turn(self.thread, listener)
         self.turns.append(turn)
-        flags = self.client.flags
-        self.client.post(
-            req.Submit(self.thread, text, self.cwd, flags, self.attended, confirmed, id=turn.id)
-        )
+        how = (self.cwd, self.client.flags, self.attended, confirmed)
+        self.client.post(req.Submit(self.thread, text, *how, images, id=turn.id))
         return turn
 
     def see(self, notice: Notice) -> None:

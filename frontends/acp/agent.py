@@ -5,22 +5,20 @@ import contextlib
 import datetime
 import json
 import os
-import re
 from collections.abc import AsyncIterator, Iterator, Sequence
 from typing import Any, cast
-from urllib.parse import unquote, urlsplit
 
 import acp
 from acp import schema
 
 from byway import __version__
 from byway.frontends import sessions
+from byway.frontends.acp.prompts import message_of
 from byway.frontends.acp.session import EditorSession
 from byway.frontends.cli.options import Options
 from byway.frontends.client import FROM_NOW, Client
 from byway.frontends.place import place
 from byway.runtime import addresses, shipped
-from byway.runtime.briefing import mentions
 from byway.runtime.environment import EDITOR_SERVERS
 from byway.runtime.errors import Misuse, Refusal
 from byway.runtime.i18n import say
@@ -66,6 +64,7 @@ class Agent:
     async def initialize(self, **_: Any) -> schema.InitializeResponse:
         capabilities = schema.AgentCapabilities(
             load_session=True,
+            prompt_capabilities=schema.PromptCapabilities(image=True),
             mcp_capabilities=schema.McpCapabilities(http=True, sse=True),
             session_capabilities=schema.SessionCapabilities(
                 list=schema.SessionListCapabilities(),
@@ -124,7 +123,7 @@ class Agent:
 
     async def prompt(self, session_id: str, prompt: list[Any], **_: Any) -> schema.PromptResponse:
         async with self._session(session_id) as session:
-            return schema.PromptResponse(stop_reason=await session.prompt(text_of(prompt)))
+            return schema.PromptResponse(stop_reason=await session.prompt(message_of(prompt)))
 
     async def cancel(self, session_id: str, **_: Any) -> None:
         if session := self._sessions.get(session_id):
@@ -169,32 +168,6 @@ class Agent:
         client = where.client(env={**os.environ, EDITOR_SERVERS: _mcp_json(servers or ())})
         client.flags = self._options.flags
         return folder, client
-
-
-def text_of(blocks: Sequence[Any]) -> str:
-    """Join a prompt's blocks into one message. A link to a file becomes a mention."""
-    pieces: list[str] = []
-    for block in blocks:
-        if isinstance(block, schema.TextContentBlock):
-            pieces.append(block.text)
-        elif isinstance(block, schema.ResourceContentBlock):
-            pieces.append(_mention(block.uri))
-        else:
-            raise Misuse(say("acp.unsupported_content", kind=block.type))
-    text = ""
-    for piece in pieces:
-        touching = text[-1:].strip() and piece[:1].strip()
-        text += f" {piece}" if touching else piece
-    return text
-
-
-def _mention(uri: str) -> str:
-    link = urlsplit(uri)
-    if link.scheme != "file":
-        return uri
-    lines = re.fullmatch(r"L(\d+)(?:[:-]L?(\d+))?", link.fragment)  # A selection.
-    written = mentions.written(unquote(link.path))
-    return f"{written}:{lines[1]}-{lines[2] or lines[1]}" if lines else written
 
 
 def _mcp_json(servers: Sequence[Any]) -> str:

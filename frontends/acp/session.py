@@ -9,6 +9,7 @@ import acp
 from acp import schema
 
 from byway.frontends.acp import updates
+from byway.frontends.acp.prompts import Message
 from byway.frontends.acp.updates import SessionUpdate, Translator
 from byway.frontends.client import Client
 from byway.frontends.conversation import Conversation
@@ -95,10 +96,10 @@ class EditorSession(Listener):
     def warning(self, text: str) -> None:
         self._warnings.append(text)
 
-    async def prompt(self, text: str) -> schema.StopReason:
+    async def prompt(self, message: Message) -> schema.StopReason:
         cancels = self._cancels
         try:
-            stop = await self._run(text, cancels)
+            stop = await self._run(message, cancels)
         except Refusal:
             if self._cancels == cancels:
                 raise
@@ -108,9 +109,13 @@ class EditorSession(Listener):
         self._cancels += 1
         await self._wake()
 
-    async def _run(self, text: str, cancels: int, *, confirmed: bool = False) -> schema.StopReason:
+    async def _run(
+        self, message: Message, cancels: int, *, confirmed: bool = False
+    ) -> schema.StopReason:
         await self._show_warnings()
-        turn = self._conversation.send(text, self, confirmed=confirmed)
+        turn = self._conversation.send(
+            message.text, self, confirmed=confirmed, images=message.images
+        )
         self._own.add(turn.id)
         await self._until(lambda: turn.is_acknowledged)
         done = turn.reply()
@@ -118,7 +123,7 @@ class EditorSession(Listener):
             question = schema.ToolCallUpdate(tool_call_id=turn.id, title=done.confirm, kind="other")
             if await self._ask(question, ("once", "deny")) != "once":
                 raise Refusal(say("turn.declined"))
-            return await self._run(text, cancels, confirmed=True)
+            return await self._run(message, cancels, confirmed=True)
         await self._show_warnings()
         if not done.side:
             return await self._finish(turn, cancels)

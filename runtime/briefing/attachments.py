@@ -4,7 +4,7 @@ import contextlib
 import os
 import stat
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -14,7 +14,7 @@ from byway.runtime.config.layers import Config
 from byway.runtime.conversation.history import note
 from byway.runtime.conversation.signals import Result
 from byway.runtime.conversation.values import Image
-from byway.runtime.errors import Refusal
+from byway.runtime.errors import Misuse, Refusal
 from byway.runtime.i18n import say
 from byway.runtime.providers import target
 from byway.runtime.sandbox.places import real_path
@@ -62,6 +62,17 @@ def attach(text: str, mentions: Iterable[Mention], config: Config) -> Expanded:
             warnings.append(say("mention.cut", name=name, line=last))
     shown = tuple(dict.fromkeys(warnings))[:MAX_WARNINGS]
     return Expanded("\n\n".join((text, *parts)) if parts else "", tuple(images), shown)
+
+
+def with_pasted(found: Expanded, pasted: Sequence[bytes]) -> Expanded:
+    """Add images that are in no file. A wrong one is refused: nothing could mention it again."""
+    try:
+        images = [read_file.image_in(data, "", len(data)) for data in pasted]
+    except ToolError:
+        images = [None]
+    if None in images or len(images) + len(found.images) > MAX_IMAGES:
+        raise Misuse(say("mention.bad_paste", limit=MAX_IMAGES, mb=IMAGE_MB))
+    return replace(found, images=(*found.images, *filter(None, images)))
 
 
 def _room(config: Config) -> int:

@@ -1,7 +1,7 @@
 """How a message names files with @. This runs for every message, so the reading is elsewhere."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from byway.runtime.config.layers import Config
@@ -52,12 +52,12 @@ class Mention(Value, frozen=True):
     sure: bool  # It can hardly be a handle or a decorator, so a missing file earns a warning.
 
 
-def expand(text: str, config: Config) -> Expanded:
-    if "@" not in text:
+def expand(text: str, config: Config, pasted: Sequence[bytes] = ()) -> Expanded:
+    if "@" not in text and not pasted:
         return Expanded()
     from byway.runtime.briefing import attachments
 
-    return attachments.attach(text, find(text), config)
+    return attachments.with_pasted(attachments.attach(text, find(text), config), pasted)
 
 
 def find(text: str) -> Iterator[Mention]:

@@ -82,7 +82,7 @@ class Invocation(msgspec.Struct):
 
     def message(self, text: str) -> tuple[Prompt, tuple[str, ...]]:
         """Make a prompt of the person's words, with their @files, and any warnings about those."""
-        found = mentions.expand(text, self.config)
+        found = mentions.expand(text, self.config, self.request.images)
         prompt = Prompt(self.request.id, text, self.sender, "message", found.text, found.images)
         return prompt, found.warnings
 

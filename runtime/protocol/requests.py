@@ -90,6 +90,7 @@ class Submit(ThreadRequest, frozen=True):
     # waiting for someone else. "never" has them denied.
     attended: Literal["terminal", "ask", "later", "never"] = "later"
     confirmed: bool = False  # The person has said yes to this request's `confirm` question.
+    images: tuple[bytes, ...] = ()  # Pasted into the message. In JSON, they are base64.
 
 
 class Complete(ThreadRequest, frozen=True):

@@ -51,7 +51,7 @@ def read(path: str, name: str, offset: int = 0, limit: int = 0) -> Result:
         # A file that is too large to edit needs no fingerprint, and is never held whole.
         whole = size <= text.MAX_BYTES
         data = file.read(text.MAX_BYTES if whole else text.SNIFFED_BYTES)
-        if image := _image(data, name, size):
+        if image := image_in(data, name, size):
             return Result(words("image", path=name, size=size), images=(image,))
         if (form := text.form_of(data)) is None:
             raise ToolError("binary", path=name, size=size)
@@ -69,7 +69,7 @@ def _listing(folder: str) -> str:
     return text.presentable("\n".join(names)) or words("empty_folder")
 
 
-def _image(data: bytes, name: str, size: int) -> Image | None:
+def image_in(data: bytes, name: str, size: int) -> Image | None:
     for media_type, start in IMAGE_STARTS.items():
         if re.match(start, data[: text.SNIFFED_BYTES], re.DOTALL):
             if size > MAX_IMAGE_BYTES:

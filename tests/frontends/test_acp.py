@@ -4,6 +4,7 @@ import itertools
 import json
 import subprocess
 import sys
+from base64 import b64encode
 
 import pytest
 
@@ -110,10 +111,8 @@ def test_prompts_commands_sides_modes_and_errors(byway, model, editor):
     assert byway.session()["side"] is False
 
     assert "scripted error" in editor.prompt("fail")["message"]
-    assert (
-        "not image"
-        in editor.prompt("", {"type": "image", "data": "", "mimeType": "image/png"})["message"]
-    )
+    sound = {"type": "audio", "data": "", "mimeType": "audio/wav"}
+    assert "not audio" in editor.prompt("", sound)["message"]
     editor.call("session/set_mode", sessionId=editor.session, modeId="plan")
     mode = editor.wait(lambda received: updates(received, "current_mode_update"))
     assert mode[0]["currentModeId"] == "plan"
@@ -121,6 +120,25 @@ def test_prompts_commands_sides_modes_and_errors(byway, model, editor):
     byway.ok("daemon", "stop")
     until(lambda: editor.prompt("/status") == {"stopReason": "end_turn"})
     assert "local/scripted" in said(editor.received)
+
+
+def test_a_pasted_image_reaches_the_model_and_anything_else_is_refused(byway, model, editor):
+    def pasted(content):
+        return {"type": "image", "data": b64encode(content).decode(), "mimeType": "image/png"}
+
+    editor.new()
+    picture = pasted(b"\x89PNG\r\n\x1a\n pixels")
+    assert "each a PNG" in editor.prompt("see", pasted(b"<svg/>"))["message"]
+    assert "8 images" in editor.prompt("see", *[picture] * 9)["message"]
+
+    assert editor.prompt("see", picture) == {"stopReason": "end_turn"}
+
+    url = f"data:image/png;base64,{picture['data']}"
+    parts = [
+        {"type": "text", "text": "see [image 1]"},
+        {"type": "image_url", "image_url": {"url": url}},
+    ]
+    assert messages(model.wait(0)) == [("user", parts)]
 
 
 def test_cancel_then_load_replays_everything_before_it_answers(byway, model, editor):
