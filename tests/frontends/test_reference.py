@@ -62,3 +62,19 @@ def test_every_command_and_flag_is_documented():
     wanted = [f"`byway {name}" for name in COMMANDS] + [flag for flag in flags if flag[0] == "-"]
 
     assert [text for text in wanted if text not in page] == []
+
+
+def anchors(page):
+    titles = re.findall(r"(?m)^#+ (.*)", page.read_text())
+    return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles}
+
+
+def test_every_link_between_pages_leads_somewhere():
+    broken = []
+    for page in (*DOCS.glob("*.md"), *DOCS.parent.glob("*.md")):
+        for file, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / file if file else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {file}#{anchor}")
+
+    assert broken == []
