@@ -62,8 +62,11 @@ def warm_up(run: Run) -> str:
 def isolate() -> None:
     """Restart in a network namespace with only loopback, where nobody phones home."""
     if "BYWAY_BENCHMARK_ISOLATED" not in os.environ:
-        unshare = ["unshare", "-n" if os.geteuid() == 0 else "-rn"]
-        inside = ["sh", "-c", 'ip link set lo up && exec "$@"', "sh", *sys.orig_argv]
+        unshare = ["unshare", "-nm" if os.geteuid() == 0 else "-rnm"]
+        steps = ["ip link set lo up", 'exec "$@"']
+        if not __file__.startswith("/tmp/"):  # A codex that is killed leaves a .git there.
+            steps.insert(0, "mount -t tmpfs tmpfs /tmp")
+        inside = ["sh", "-c", " && ".join(steps), "sh", *sys.orig_argv]
         os.execvpe("unshare", unshare + inside, os.environ | {"BYWAY_BENCHMARK_ISOLATED": "1"})
     probes.adopt_orphans()
     sys.setswitchinterval(0.0002)  # Threads must take their timestamps promptly.

@@ -33,7 +33,7 @@ def _is_text(name: str) -> bool:
 
 def _list(folder: str, env: paths.Env, program: str | None, nesting: int) -> list[str]:
     root = workspace.root(folder)
-    if not (program and nesting and os.path.exists(os.path.join(root, ".git"))):
+    if not (program and nesting and workspace.is_checkout(root)):
         return _walk(folder)
     repository = replace(git.at(program, root, env), seconds=MAX_GIT_SECONDS)
     listing, nested = ("-C", folder, "ls-files", "-z"), set()

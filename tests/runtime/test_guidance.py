@@ -38,6 +38,14 @@ def test_instructions_come_from_the_person_then_from_the_root_down(project):
     assert told(project.write(files), "a").split("\n\n")[1::2] == ["own", "root", "near"]
 
 
+@pytest.mark.parametrize(("mode", "marker"), [(0o755, ".git/stray"), (0o1777, ".git/HEAD")])
+def test_a_stray_or_planted_git_folder_above_makes_no_project(tmp_path, mode, marker):
+    project = Project(tmp_path).write({marker: "", "AGENTS.md": "above", "a/AGENTS.md": "near"})
+    project.root.chmod(mode)
+
+    assert told(project, "a").split("\n\n")[1::2] == ["near"]
+
+
 def test_the_nearest_instructions_are_the_last_to_be_cut(project):
     project.write({"AGENTS.md": "x" * 100_000, "a/AGENTS.md": "near"})
 
