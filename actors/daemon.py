@@ -1,21 +1,19 @@
 """The daemon's entry point: it forks the zygote, then becomes the hub.
 
+The first request waits for the zygote's imports. So the fork comes as soon as what the two share
+has been imported, and each then imports the rest at the same time.
+
 Usage: python -m byway.actors.daemon LOCK LISTENER [--foreground] [--resume]
 """
 
-import gc
+import contextlib
+import os
+import resource
+import socket
+import sys
 
-gc.disable()  # Importing makes no garbage, and collecting meanwhile delays the first request.
-
-import contextlib  # noqa: E402
-import os  # noqa: E402
-import resource  # noqa: E402
-import socket  # noqa: E402
-import sys  # noqa: E402
-
-from byway.actors import boot, zygote  # noqa: E402
-from byway.actors.hub import logfile  # noqa: E402
-from byway.actors.hub.hub import Hub  # noqa: E402
+from byway.actors.hub import logfile
+from byway.runtime import startup
 
 WANTED_FILES = 16_384
 
@@ -26,22 +24,31 @@ def main(lock: int, listener: int, options: list[str]) -> None:
     os.chdir("/")
     if not foreground:
         logfile.take_over_stderr()
-    boot.set_up_process()
-    zygote.preload()
-    gc.enable()
-    # This is the last moment to fork: it is unsafe once there is a ZeroMQ context.
-    ours, theirs = socket.socketpair()
-    if (zygote_pid := os.fork()) == 0:
-        os.setsid()  # Ctrl+C in `daemon run` is for the hub, which stops the rest in order.
-        for descriptor in (lock, listener, ours.detach()):
-            os.close(descriptor)
-        zygote.serve(theirs)
-    theirs.close()
-    hub = Hub(socket.socket(fileno=listener), ours, zygote_pid, leave_when_idle=not foreground)
+    with startup.without_collecting():
+        startup.trim_imports()
+        zygote = _fork_zygote(lock, listener)
+        from byway.actors.hub.hub import Hub
+
+    hub = Hub(socket.socket(fileno=listener), *zygote, leave_when_idle=not foreground)
     if "--resume" in options:
         hub.resume_interrupted(dict(os.environ))
     hub.run()
     os._exit(0)
+
+
+def _fork_zygote(*hubs_own: int) -> tuple[socket.socket, int]:
+    """Return its socket and its pid. Forking is unsafe once there is a ZeroMQ context."""
+    from byway.actors import boot, zygote
+
+    boot.set_up_process()
+    ours, theirs = socket.socketpair()
+    if (pid := os.fork()) == 0:
+        os.setsid()  # Ctrl+C in `daemon run` is for the hub, which stops the rest in order.
+        for descriptor in (*hubs_own, ours.detach()):
+            os.close(descriptor)
+        zygote.serve(theirs)
+    theirs.close()
+    return ours, pid
 
 
 def _close_all_but(*kept: int) -> None:

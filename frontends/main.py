@@ -76,6 +76,10 @@ def _run(arguments: list[str]) -> int:
 
 
 def _run_command(arguments: list[str]) -> int:
-    from byway.frontends.cli.parser import parse
+    from byway.runtime import startup
+
+    with startup.without_collecting():
+        startup.trim_imports()
+        from byway.frontends.cli.parser import parse
 
     return parse(arguments).run()

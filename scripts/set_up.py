@@ -100,6 +100,9 @@ def install(venv: Path, *wanted: str | Path) -> None:
         return
     if not succeeds(python, "-I", "-m", "pip", "--version", quietly=True):
         succeeds(python, "-I", "-m", "ensurepip", quietly=True)
+        # An older pip writes a `byway` that imports re, and setuptools runs code at every start.
+        succeeds(python, "-I", "-m", "pip", "install", "pip>=25.2", quietly=True)
+        succeeds(python, "-I", "-m", "pip", "uninstall", "--yes", "setuptools", quietly=True)
     must(python, "-I", "-m", "pip", "install", "--quiet", "--disable-pip-version-check", *wanted)
 
 

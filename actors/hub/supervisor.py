@@ -12,6 +12,7 @@ from collections.abc import Callable
 import msgspec
 import zmq
 
+from byway.actors import zygote
 from byway.actors.hub import logfile
 from byway.actors.hub.loop import Loop
 from byway.actors.inbox import MORE, open_socket
@@ -44,7 +45,7 @@ class Supervisor:
     """Knows processes, not what they are for. `on_gone` decides about restarts."""
 
     def __init__(
-        self, loop: Loop, zygote: socket.socket, zygote_pid: int, on_gone: Callable[[Child], None]
+        self, loop: Loop, orders: socket.socket, zygote_pid: int, on_gone: Callable[[Child], None]
     ) -> None:
         self.router = open_socket(zmq.ROUTER)
         self.router.linger = 0
@@ -52,10 +53,10 @@ class Supervisor:
         self.routes: dict[bytes, Child] = {}
         self.zygote_pid = zygote_pid
         self._loop = loop
-        self._zygote = zygote
+        self._zygote = orders
         self._on_gone = on_gone
         self._lives = itertools.count(1)
-        loop.watch(zygote, self._replace_zygote)
+        loop.watch(orders, self._replace_zygote)
 
     def start(self, order: Spawn) -> Child:
         """Start a process. ZeroMQ holds its messages until it is ready for them."""
@@ -71,7 +72,7 @@ class Supervisor:
                     child.launcher = _interpreter("byway.actors.boot", descriptors, order.launcher)
                     child.pid = child.launcher.pid
                 else:
-                    socket.send_fds(self._zygote, [b"."], descriptors)
+                    zygote.order(self._zygote, order.role, descriptors)
         self.router.setsockopt(zmq.CONNECT_ROUTING_ID, route)
         self.router.connect(f"ipc://{_socket_path(child)}")
         self.children[order.address] = self.routes[route] = child

@@ -14,7 +14,7 @@ from byway.actors.thread.desk import Desk
 from byway.actors.thread.journal import Journal
 from byway.actors.thread.model_calls import ModelCalls
 from byway.actors.thread.tool_calls import ToolCalls
-from byway.runtime import addresses, i18n, paths
+from byway.runtime import addresses, i18n, paths, startup
 from byway.runtime.briefing.occasion import Occasion
 from byway.runtime.briefing.prefix import prefix_for
 from byway.runtime.commands.invocation import Invocation
@@ -282,11 +282,12 @@ class Thread(ProcessActor):
             self.deliver(delivery)
 
     def load(self) -> None:
-        contents = reader.read(self.address)
+        with startup.without_collecting():
+            contents = reader.read(self.address)
+            self.state = fold_all(self.state, contents.events)
+            for event in contents.events:
+                self.history.add(event)
         self.journal.open(contents)
-        self.state = fold_all(self.state, contents.events)
-        for event in contents.events:
-            self.history.add(event)
         if contents.skipped:
             path = files.path_of(self.address)
             self.damage = (say("session.damaged", count=contents.skipped, path=path),)

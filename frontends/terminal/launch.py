@@ -1,8 +1,6 @@
 """`byway` and `byway attach`. The prompt is up before the rest of the interface is imported."""
 
 import contextlib
-import gc
-import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -10,7 +8,7 @@ from byway.frontends import sessions
 from byway.frontends.cli.options import Options
 from byway.frontends.client import Client
 from byway.frontends.terminal import early, tty
-from byway.runtime import addresses
+from byway.runtime import addresses, startup
 from byway.runtime.errors import Misuse
 from byway.runtime.i18n import say
 from byway.runtime.protocol.replies import DaemonDescribed
@@ -66,12 +64,8 @@ def _terminal(options: Options, *, watching: bool) -> Iterator[Client]:
 
 
 def _app(options: Options, client: Client, *, watching: bool) -> "App":
-    gc.disable()  # Importing makes many objects and no garbage.
-    # asyncio would load OpenSSL, which costs megabytes and is of no use to a frontend.
-    sys.modules.setdefault("ssl", None)  # type: ignore[arg-type]
-    from byway.frontends.terminal.app import App
+    with startup.without_collecting():
+        startup.import_without("asyncio", optional="ssl")  # OpenSSL costs megabytes.
+        from byway.frontends.terminal.app import App
 
-    app = App(client, lambda: options.client(watch=watching), watching=watching)
-    gc.freeze()
-    gc.enable()
-    return app
+        return App(client, lambda: options.client(watch=watching), watching=watching)

@@ -16,6 +16,7 @@ from byway.runtime.conversation.values import Prompt, Sender, estimate_tokens
 REMEMBERED_PROMPTS = 256
 REMEMBERED_RESULTS = 64
 NAME_LENGTH = 60
+ABOUT_CALLS = {ev.ToolStarted, ev.ToolFinished, ev.ApprovalRequested, ev.ApprovalAnswered}
 
 
 def fold_all(state: State, events: Iterable[ev.Event]) -> State:
@@ -26,6 +27,9 @@ def fold_all(state: State, events: Iterable[ev.Event]) -> State:
 
 def fold(state: State, event: ev.Event) -> State:
     ledger = goals.fold(state, event)
+    if type(event) in ABOUT_CALLS:  # They are most of a rollout, so they skip the other rules.
+        turn = state.turn and _fold_calls(state.turn, event)
+        return replace(state, seq=event.seq, ledger=_fold_results(ledger, event), turn=turn)
     ledger = _fold_tokens(_fold_facts(_fold_queue(ledger, event), event), event)
     if isinstance(event, ev.TurnEnded):
         # A refused /undo is its caller's failure, and leaves nothing wrong with the session.
@@ -78,8 +82,6 @@ def _fold_facts(ledger: Ledger, event: ev.Event) -> Ledger:
             request = prompt.text if prompt.kind == "message" else ledger.request
             ledger = replace(ledger, cwd=ledger.cwd or setup.cwd, sender=prompt.sender)
             return replace(ledger, setup=setup, window=window, request=request)
-        case ev.ApprovalAnswered(grant=grant) if grant:
-            return replace(ledger, grants=(*ledger.grants, grant))
         case ev.Compacted():
             return event.ledger
     return ledger
@@ -102,12 +104,20 @@ def _fold_tokens(ledger: Ledger, event: ev.Event) -> Ledger:
             return replace(ledger, window=window or ledger.window)
         case ev.TokensCharged(source, usage):
             return replace(ledger, charges=ledger.charges | {source: usage})
-        case ev.ToolFinished(output=text) | ev.NoteAdded(text):
+        case ev.NoteAdded(text):
             return replace(ledger, context=ledger.context + estimate_tokens(text))
         case ev.TurnStarted(prompt):
             return replace(ledger, context=ledger.context + estimate_tokens(prompt.for_model))
         case ev.PrefixSet(prefix) if not ledger.context:
             return replace(ledger, context=prefix.tokens)
+    return ledger
+
+
+def _fold_results(ledger: Ledger, event: ev.Event) -> Ledger:
+    if isinstance(event, ev.ToolFinished):
+        return replace(ledger, context=ledger.context + estimate_tokens(event.output))
+    if isinstance(event, ev.ApprovalAnswered) and event.grant:
+        return replace(ledger, grants=(*ledger.grants, event.grant))
     return ledger
 
 
@@ -120,7 +130,7 @@ def _fold_turn(state: State, event: ev.Event) -> Turn | None:
             return event.turn
         case ev.TurnEnded():
             return None
-    return state.turn and _fold_calls(_fold_request(state.turn, event), event)
+    return state.turn and _fold_request(state.turn, event)
 
 
 def _fold_request(turn: Turn, event: ev.Event) -> Turn:
@@ -152,6 +162,20 @@ def _fold_request(turn: Turn, event: ev.Event) -> Turn:
 
 def _fold_calls(turn: Turn, event: ev.Event) -> Turn:
     match event:
+        case ev.ToolStarted(call, place):
+            touched = turn.touched_files or event.may_write
+            return replace(turn, running=turn.running | {call.id: place}, touched_files=touched)
+        case ev.ToolFinished(call, output):
+            digest = zlib.crc32(f"{call.name}{call.arguments}{output}".encode(errors="replace"))
+            return replace(
+                turn,
+                calls=tuple([c for c in turn.calls if c.id != call.id]),
+                running={id_: place for id_, place in turn.running.items() if id_ != call.id},
+                answer=output if turn.prompt.call else None,
+                answer_is_error=not event.ok and call.name != "shell",
+                results=(*turn.results[-REMEMBERED_RESULTS:], digest),
+                stale_steps=turn.stale_steps if digest in turn.results else 0,
+            )
         case ev.ApprovalRequested(approval):
             return replace(turn, approvals=(*turn.approvals, approval))
         case ev.ApprovalAnswered(answered, decision):
@@ -162,18 +186,4 @@ def _fold_calls(turn: Turn, event: ev.Event) -> Turn:
             ]
             approvals = tuple(a for a in turn.approvals if a.id != answered)
             return replace(turn, approvals=approvals, allowed=(*turn.allowed, *granted))
-        case ev.ToolStarted(call, place):
-            touched = turn.touched_files or event.may_write
-            return replace(turn, running=turn.running | {call.id: place}, touched_files=touched)
-        case ev.ToolFinished(call, output):
-            digest = zlib.crc32(f"{call.name}{call.arguments}{output}".encode(errors="replace"))
-            return replace(
-                turn,
-                calls=tuple(c for c in turn.calls if c.id != call.id),
-                running={id_: place for id_, place in turn.running.items() if id_ != call.id},
-                answer=output if turn.prompt.call else None,
-                answer_is_error=not event.ok and call.name != "shell",
-                results=(*turn.results[-REMEMBERED_RESULTS:], digest),
-                stale_steps=turn.stale_steps if digest in turn.results else 0,
-            )
     return turn

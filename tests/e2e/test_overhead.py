@@ -22,7 +22,7 @@ DAEMONS_OWN = {"zmq", "pykka", "http", "subprocess", "logging"}
 ENTRY_POINTS = {
     "the launcher": ("import byway.frontends.main, byway.runtime.rendezvous", 60),
     "exec": ("import byway.frontends.cli.parser, byway.frontends.cli.turns", 160),
-    "the daemon": ("import byway.actors.daemon as d; d.zygote.preload()", 350),
+    "the daemon": ("import byway.actors.hub.hub, byway.actors.zygote as z; [*z.preload()]", 350),
     "the executor": ("import byway.actors.boot, byway.actors.tool_executor", 245),
 }
 STEPS = 20
@@ -38,6 +38,23 @@ def test_an_entry_point_imports_only_what_it_needs(entry):
     unwanted = HEAVY | (DAEMONS_OWN if "frontends" in code else set())
     assert {module.partition(".")[0] for module in modules} & unwanted == set()
     assert len(modules) <= budget
+
+
+def test_modules_that_are_put_off_stay_unloaded_until_they_are_used():
+    code = """
+import sys
+from byway.runtime import startup
+startup.trim_imports()
+import byway.actors.hub.hub, byway.actors.zygote as z; [*z.preload()]
+loaded = lambda: [name for name in startup.SELDOM_USED if "__file__" in vars(sys.modules[name])]
+print(loaded(), "typing_extensions" in sys.modules)
+import textwrap, typing_extensions
+from ipaddress import ip_address
+print(textwrap.dedent(" a"), ip_address(1), {"textwrap", "ipaddress"} <= set(loaded()))
+"""
+    done = subprocess.run([sys.executable, "-I", "-c", code], capture_output=True, check=True)
+
+    assert done.stdout.decode().splitlines() == ["[] False", "a 0.0.0.1 True"]
 
 
 def test_the_first_request_is_small(byway, model):
