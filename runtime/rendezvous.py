@@ -137,6 +137,6 @@ def daemon_command(lock: int, listener: int, *options: str) -> list[str]:
 def _spawn(lock: int, listener: int) -> None:
     command = daemon_command(lock, listener)
     quiet = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_RDWR, 0) for stream in (0, 1, 2)]
-    os.posix_spawn(command[0], command, daemon_environment(), file_actions=quiet, setsid=True)
+    os.posix_spawn(command[0], command, daemon_environment(), file_actions=quiet)
     os.close(lock)
     os.close(listener)

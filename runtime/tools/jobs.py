@@ -67,7 +67,7 @@ class Jobs:
                         list(command),
                         env,
                         file_actions=streams,
-                        setsid=True,
+                        setpgroup=0,  # The executor has no terminal, so no new session is needed.
                         setsigdef=IGNORED_BY_PYTHON,
                     )
                 job = self._running[pid] = Job(pid, mark, output)
