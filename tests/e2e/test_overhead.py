@@ -47,7 +47,8 @@ from byway.runtime import startup
 startup.trim_imports()
 import byway.actors.hub.hub, byway.actors.zygote as z; [*z.preload()]
 loaded = lambda: [name for name in startup.SELDOM_USED if "__file__" in vars(sys.modules[name])]
-print(loaded(), "typing_extensions" in sys.modules)
+# In newer Pythons, the standard library itself uses inspect.
+print([name for name in loaded() if name != "inspect"], "typing_extensions" in sys.modules)
 import textwrap, typing_extensions
 from ipaddress import ip_address
 print(textwrap.dedent(" a"), ip_address(1), {"textwrap", "ipaddress"} <= set(loaded()))
