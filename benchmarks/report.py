@@ -4,8 +4,11 @@ Usage: python -m benchmarks.report RESULTS.json
 """
 
 import json
+import os
+import platform
 import re
 import sys
+from itertools import groupby
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -35,10 +38,13 @@ class Row(NamedTuple):
 
 def table(rows: list[Row], agents: list[str]) -> str:
     lines = [["", *agents, "Ratio", "Target"], ["---"] + ["--:"] * len(agents) + ["---"] * 2]
-    for row in rows:
-        figures = (number(row.medians[agent]) if agent in row.medians else "" for agent in agents)
-        verdict = f"{row.target.ratio:g}" + ("" if row.holds else ", **missed**")
-        lines.append([row.target.label, *figures, f"{row.ratio:.2f} × {row.target.peer}", verdict])
+    for label, group in groupby(rows, lambda row: row.target.label):
+        same = list(group)  # One figure may have a target against each of two peers.
+        medians = same[0].medians
+        figures = (number(medians[agent]) if agent in medians else "" for agent in agents)
+        ratios = ", ".join(f"{row.ratio:.2f} × {row.target.peer}" for row in same)
+        verdicts = (f"{row.target.ratio:g}" + ("" if row.holds else " **missed**") for row in same)
+        lines.append([label, *figures, ratios, ", ".join(verdicts)])
     return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
 
 
@@ -66,6 +72,13 @@ def chart(rows: list[Row]) -> str:
     return "\n".join((*parts, "</svg>\n"))
 
 
+def machine() -> str:
+    processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[:1]
+    system = platform.freedesktop_os_release()["PRETTY_NAME"]
+    cores = " ".join((str(os.cpu_count()), *processor, "cores"))
+    return f"{cores}, {system}, Python {platform.python_version()}"
+
+
 def main() -> None:
     report = json.loads(Path(sys.argv[1]).read_text())
     rows = [
@@ -77,7 +90,9 @@ def main() -> None:
     ]
     versions = report["versions"]
     named = ", ".join(f"{agent} {version.split()[-1]}" for agent, version in versions.items())
-    results = f"{table(rows, list(versions))}\nVersions: {named}.\n"
+    runs = len(report["results"][TARGETS[0].metric]["byway"])
+    method = f"Medians of {runs} runs. Versions: {named}.\nMachine: {machine()}."
+    results = f"{table(rows, list(versions))}\n{method}\n"
     page = DOCS / "speed.md"
     page.write_text(GENERATED.sub(lambda _: results, page.read_text()))
     (DOCS / "speed.svg").write_text(chart(rows))
