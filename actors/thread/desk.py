@@ -90,7 +90,7 @@ class Desk:
                     warnings += (*catalogue.warnings(config), *instructions.warnings(config))
                     warnings += setup.warnings(config)
             except Refusal as refusal:
-                if request.create_in and not request.resuming:
+                if request.create_in and not (request.resuming or thread.journal.end):
                     raise
                 # A stored session must stay readable, and reachable for /cd or /model.
                 warnings += [] if request.after is not None else [str(refusal)]

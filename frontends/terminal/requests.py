@@ -48,8 +48,7 @@ class Requests:
             self._refused(pane, text, say("side.ended" if pane.is_side else "session.watching"))
         else:
             try:
-                if self._link.problem:
-                    session.reconnect()
+                session.stay_attached()
             except Refusal as refusal:
                 self._refused(pane, text, str(refusal))
                 return

@@ -57,6 +57,7 @@ class Session:
         self._after_turn: dict[str, Callable[[Item], None]] = {}
         self._endings: dict[str, Item] = {}
         self._side_was_listed = False
+        self._is_adrift = False  # Main is on the screen, but the daemon sends nothing about it.
         link.on_notice, link.on_loss = self._notice, self._daemon_lost
 
     @property
@@ -102,7 +103,7 @@ class Session:
 
     def _replace_main(self, thread: str) -> None:
         old, self.main = self.main, MainPane(thread, self.link, self.history)
-        self.main.expanded = old.expanded
+        self.main.expanded, self._is_adrift = old.expanded, False
         self.main.add(*old.unprinted)
         self.main.restore(old.editor.text)
         if old.is_busy:
@@ -244,11 +245,18 @@ class Session:
         if self.over:
             self.over.end()
 
-    def reconnect(self) -> None:
-        """Start the daemon again, and go on where main left off. Raises Refusal."""
-        self.link.revive()
-        main, flags = self.main, self.link.client.flags
-        self.link.post(Attach(main.thread, main.view.seq, main.status.cwd, flags))
+    def stay_attached(self) -> None:
+        """If the daemon was lost, start it, and go on where main left off. Raises Refusal."""
+
+        def attached(reply: Reply) -> None:
+            self._is_adrift = isinstance(reply, Refused)  # So will the message be, which says why.
+
+        if self.link.problem:
+            self.link.revive()
+            self._is_adrift = True
+        if self._is_adrift:
+            main, flags = self.main, self.link.client.flags
+            self.link.post(Attach(main.thread, main.view.seq, main.status.cwd, flags), attached)
 
 
 def _at_rest(last: Status) -> Status:

@@ -5,6 +5,8 @@ import os
 import re
 import signal
 
+import pytest
+
 from benchmarks.scripted_model import Calls, Gate, Shell, Text
 from tests.harness import BYWAY, until
 from tests.terminal.driver import EXITED, SIDE_LINE
@@ -215,14 +217,33 @@ def test_a_crash_is_hidden_and_a_stopped_daemon_is_explained(terminal, model, by
     window.send("again")
     window.wait_for("after the crash")
     byway.ok("daemon", "stop")
-    window.wait_for("starts it again")
+    window.wait_for("connects again")
     window.send("once more")
     assert window.wait_for("after the stop").count("after the crash") == 1
     byway.ok("daemon", "stop")
-    window.wait_until(lambda screen: screen.count("starts it again") == 2)
+    window.wait_until(lambda screen: screen.count("connects again") == 2)
     window.send("/quit")
     window.wait_for(EXITED)
     assert byway.daemon() is None
+
+
+@pytest.mark.parametrize("is_stored", [True, False])
+def test_turns_are_shown_again_after_a_reconnection_that_was_refused(
+    terminal, model, byway, is_stored
+):
+    window = answered(terminal, model) if is_stored else terminal()
+    byway.ok("daemon", "stop")
+    window.wait_for("connects again")
+    byway.configure('sandbox = "none"')
+    window.send("hello again")
+    window.wait_for("Bad configuration")
+    window.wait_for_draft("hello again")
+
+    byway.configure()
+    model.steps.append(Text("back in sight"))
+    window.press("Enter")
+
+    window.wait_for("back in sight")
 
 
 def test_a_slow_reply_shows_a_spinner_and_a_stuck_daemon_can_be_left(terminal, byway):
