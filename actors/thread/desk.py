@@ -170,7 +170,8 @@ class Desk:
         if table.split(request.text) and not done.side:
             with contextlib.suppress(Refusal):  # The next turn will say what is wrong.
                 thread.review_settings(call.sender.without_flags(chosen))
-        self.done(sender, request, replace(done, chosen=tuple(chosen)))
+        provisional = bool(call.events and thread.journal.prelude)
+        self.done(sender, request, replace(done, chosen=tuple(chosen), provisional=provisional))
 
     def _interrupt(self, request: req.Interrupt, sender: str) -> None:
         thread, state = self._thread, self._thread.state

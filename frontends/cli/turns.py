@@ -54,7 +54,7 @@ def _prompt(options: Options) -> str:
 def _detach(conversation: Conversation, text: str, *, is_new: bool) -> int:
     printer = Printer(conversation, as_json=False)
     done = conversation.start_detached(text, printer).reply()
-    printer.warning(done.text)
+    printer.warning(say("cli.nothing_kept") if done.provisional else done.text)
     if done.switch or done.turn or not is_new:  # Otherwise no session has come of it.
         printer.answer(done.switch or conversation.thread)
     return 0
@@ -67,7 +67,10 @@ def _run(conversation: Conversation, text: str, *, as_json: bool) -> int:
     except KeyboardInterrupt:
         printer.warning(say("turn.interrupted"))
         return INTERRUPTED
-    printer.finish(ending)
+    if ending.done.provisional and not as_json:
+        printer.warning(say("cli.nothing_kept"))
+    else:
+        printer.finish(ending)
     return _exit_status(ending, printer)
 
 

@@ -166,6 +166,6 @@ class App:
             return
         if main.is_busy:
             main.note(say("terminal.still_running", id=main.thread), "warning")
-        elif main.status.name:
+        elif main.view.seq:  # Events are shown only once the session is stored.
             main.note(say("terminal.come_back", id=main.thread), "quiet")
         main.paint(self._screen, Frame([""]))

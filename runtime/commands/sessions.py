@@ -78,9 +78,9 @@ def change_folder(call: Invocation) -> Done:
         return Done(config.cwd)
     if given[:2] in ("~", "~/"):
         given = paths.home(config.env) + given[1:]
-    folder = os.path.join(config.cwd, given)
+    folder = os.path.normpath(os.path.join(config.cwd, given))  # This one may have been deleted.
     if not os.path.isdir(folder):
-        raise Misuse(say("session.no_folder", folder=os.path.normpath(folder)))
+        raise Misuse(say("session.no_folder", folder=folder))
     there = layers.load(config.env, os.path.realpath(folder), call.state.ledger.chosen)
     warnings = [*there.warnings, *setup.warnings(there)]
     if call.state.turn:

@@ -160,6 +160,7 @@ class Done(Reply, frozen=True):
     choices: tuple[Choice, ...] = ()
     confirm: str = ""  # Nothing was done: ask this, and on a yes submit again with `confirmed`.
     chosen: tuple[str, ...] = ()  # Settings that now override this frontend's flags.
+    provisional: bool = False  # What it chose is for a session that has no history yet.
     action: str = ""  # For the terminal: a command that it carries out, or "pager".
 
 

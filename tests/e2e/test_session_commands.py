@@ -39,6 +39,28 @@ def test_sessions_are_listed_renamed_and_resumed_by_name_or_prefix(byway):
     assert len(byway.sessions()) == 2
 
 
+@pytest.mark.parametrize("words", [["/plan"], ["/rename a"], ["--detach", "/approvals always"]])
+def test_exec_claims_no_effect_for_a_choice_that_no_session_keeps(byway, words):
+    alone = byway.run("exec", *words)
+    byway.ok("exec", "hello")
+    kept = byway.run("exec", "--continue", *words)
+
+    assert (alone.stdout, alone.stderr[:19]) == ("", "Nothing was changed")
+    assert kept.stdout
+    assert "Nothing was changed" not in kept.stderr
+
+
+def test_cd_leads_out_of_a_folder_that_has_been_deleted(byway):
+    (gone := byway.project / "gone").mkdir()
+    person = talked(byway, "hello")
+    person.submit("/cd gone")
+    gone.rmdir()
+
+    person.submit("/cd ..")
+
+    assert byway.session()["cwd"] == str(byway.project)
+
+
 def test_cd_moves_commands_instructions_and_the_listing(byway, model):
     other = byway.root / "other folder"
     other.mkdir()

@@ -193,6 +193,14 @@ def test_ctrl_z_suspends_and_fg_brings_the_draft_back(terminal):
     window.wait_for_no("local/scripted · context")
 
 
+def test_quit_offers_no_way_back_to_a_session_that_was_never_stored(terminal):
+    window = terminal()
+    window.send("/rename solo")
+    window.send("/quit")
+
+    assert "byway attach" not in window.wait_for(EXITED)
+
+
 def test_quit_leaves_a_turn_running_and_attach_returns_to_it(terminal, model, byway):
     gate = Gate(Text("first half, second half", deltas=2), before=1)
     model.steps.append(gate)
