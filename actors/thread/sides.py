@@ -150,6 +150,11 @@ class Sides:
 
     def leave(self, side_id: str, client: str, then: Action) -> None:
         """Take a participant out. `then` runs once that is over, closing and charging included."""
+
+        def left_early(changed: list[str]) -> None:
+            self._changed = changed
+            then()
+
         side = self.side
         if side is None or side.id != side_id:
             then()
@@ -157,14 +162,14 @@ class Sides:
         self._set(replace(side, participants=side.participants - {client}))
         if side.participants - {client}:
             self._main.send(side.id, ClientLeft(client))
-            then()
+            self._main.snapshots.changed_by(side.id, left_early, is_over=False)
         else:
             self._once_closed.append(then)
             if side.participants:
                 self._close()
 
     def changed_files(self) -> tuple[str, ...]:
-        """Return the notice of what the side that has just closed changed, if it did."""
+        """Return the notice of what the side that was just left has changed, if anything."""
         if not self._changed:
             return ()
         return (say("side.changed_files", files=workspace.some(self._changed)),)
@@ -227,7 +232,7 @@ class Sides:
 
         if self.side and self.side.id == side_id:
             self._charge(side_id)
-            self._main.snapshots.side_closed(side_id, finish)
+            self._main.snapshots.changed_by(side_id, finish, is_over=True)
 
     def _charge(self, side_id: str) -> None:
         """Fold the side's tokens into the total. Its id keeps that from happening twice."""

@@ -89,12 +89,12 @@ class Snapshots:
         self._side = side
         self._admit(lambda _: then())
 
-    def side_closed(self, side: str, then: Callable[[list[str]], None]) -> None:
+    def changed_by(self, side: str, then: Callable[[list[str]], None], *, is_over: bool) -> None:
         if self._side != side:
             then([])
             return
-        self._side = ""
-        self._admit(lambda closed: then(list(closed.by_side) if closed else []))
+        self._side = "" if is_over else side
+        self._admit(lambda closed: then(list(closed.by_side) if closed else []), look=not is_over)
 
     def _undo(self, order: sig.RunCall) -> None:
         writers = self._writers()
@@ -119,7 +119,7 @@ class Snapshots:
         cut = title if len(title) <= TITLE_LENGTH else f"{title[:TITLE_LENGTH]}…"
         return turn.prompt.id, cut, self._side
 
-    def _admit(self, then: Callable[["Closed | None"], object]) -> None:
+    def _admit(self, then: Callable[["Closed | None"], object], *, look: bool = False) -> None:
         """Take a picture if the writers have changed. Work goes on even if that fails."""
 
         def done(closed: "Closed") -> None:
@@ -131,7 +131,7 @@ class Snapshots:
             then(None)
 
         writers = self._writers()
-        self._queue(lambda _, timeline: timeline.admit(*writers), done, failed)
+        self._queue(lambda _, timeline: timeline.admit(*writers, look=look), done, failed)
 
     def _tell(self, problem: str) -> None:
         state = self._main.state

@@ -27,7 +27,7 @@ REST_SECONDS = 3600  # After a folder has proved too large, until it is tried ag
 
 
 class Closed(Value, frozen=True):
-    """What the writers who have just left had changed."""
+    """What a turn that has just ended had changed, and what the side has so far."""
 
     by_turn: int = 0
     by_side: tuple[str, ...] = ()
@@ -49,10 +49,10 @@ class Timeline:
                 self._picture(shadow)
         self._store.write(replace(self._store.journal, gave_up=self._gave_up))
 
-    def admit(self, turn_id: str, title: str, side: str) -> Closed:
-        """Note who may write from now on. Saying the same again changes nothing."""
+    def admit(self, turn_id: str, title: str, side: str, *, look: bool = False) -> Closed:
+        """Note who may write from now on. Saying the same again takes no picture, unless `look`."""
         store, journal = self._store, self._store.journal
-        if (journal.turn.id if journal.turn else "", journal.side) == (turn_id, side):
+        if (journal.turn.id if journal.turn else "", journal.side) == (turn_id, side) and not look:
             return Closed()
         anyone = bool(turn_id or side)
         picture, shadow, problem = None, None, ""
@@ -75,8 +75,8 @@ class Timeline:
         if turn_id and turn is None:
             root = picture.root if picture else ""
             turn = TurnRecord(turn_id, title, self._folder, root, problem=problem)
+        closed = replace(closed, by_side=tuple(sorted(journal.side_changed)))
         if journal.side != side:
-            closed = replace(closed, by_side=tuple(sorted(journal.side_changed)))
             journal = replace(journal, side=side, side_changed=frozenset())
         picture = picture if anyone else None
         store.write(replace(journal, turn=turn, picture=picture, gave_up=self._gave_up))

@@ -97,3 +97,18 @@ def test_a_20_mb_diff_arrives_whole(byway, project):
 
     assert byway.ok("exec", "/diff").count("\n+line ") == 200_000
     assert byway.sessions() == []
+
+
+def test_everyone_who_leaves_a_side_is_told_what_it_has_changed(byway, model, project):
+    model.steps += [Shell("touch first"), Text("made"), Shell("touch second"), Text("made")]
+    opener = Frontend(byway)
+    side = opener.open_side("make one")
+    opener.wait_for("turn_ended", thread=side)
+    joiner = Frontend(byway, opener.session)
+    joiner.open_side()
+
+    assert opener.escape(side).warnings == ("The side conversation changed: first",)
+
+    joiner.submit("and another", side)
+    joiner.wait_for("turn_ended", 2, thread=side)
+    assert joiner.escape(side).warnings == ("The side conversation changed: first, second",)
