@@ -153,6 +153,8 @@ class Desk:
     def _apply(self, sender: str, call: Invocation, done: Done) -> None:
         """Carry out what a command asked for, or refuse all of it."""
         thread, request = self._thread, call.request
+        if request.images and not call.took_images:
+            raise Misuse(say("command.no_images"))
         if call.events or call.side:
             self._need_storage()
         if done.turn:

@@ -29,13 +29,20 @@ def message_of(blocks: Sequence[Any]) -> Message:
         elif isinstance(block, schema.ResourceContentBlock):
             piece = _mention(block.uri)
         elif isinstance(block, schema.ImageContentBlock):
-            images.append(base64.b64decode(block.data))
+            images.append(_decoded(block.data))
             piece = say("acp.image", number=len(images))
         else:
             raise Misuse(say("acp.unsupported_content", kind=block.type))
         touching = text[-1:].strip() and piece[:1].strip()
         text += f" {piece}" if touching else piece
     return Message(text, tuple(images))
+
+
+def _decoded(data: str) -> bytes:
+    try:
+        return base64.b64decode(data)
+    except ValueError:
+        raise Misuse(say("acp.not_base64")) from None
 
 
 def _mention(uri: str) -> str:

@@ -11,4 +11,4 @@ from byway.runtime.protocol.replies import Done
 def start(call: Invocation) -> Done:
     folder = call.config.cwd  # Not the repository's root, which the sandbox may not write.
     path = guidance.find(folder, SHARED_NAMES) or os.path.join(folder, SHARED_NAMES[0])
-    return call.start_turn(expanded=shipped.prompt("init", path=path, wishes=call.argument).strip())
+    return call.instruct(shipped.prompt("init", path=path, wishes=call.argument))

@@ -57,6 +57,7 @@ class Invocation(msgspec.Struct):
     events: list[Event] = []
     side: SideWish | None = None
     stop_agent: str = ""
+    took_images: bool = False
 
     @property
     def session(self) -> str:
@@ -82,9 +83,16 @@ class Invocation(msgspec.Struct):
 
     def message(self, text: str) -> tuple[Prompt, tuple[str, ...]]:
         """Make a prompt of the person's words, with their @files, and any warnings about those."""
-        found = mentions.expand(text, self.config, self.request.images)
+        found, self.took_images = mentions.expand(text, self.config, self.request.images), True
         prompt = Prompt(self.request.id, text, self.sender, "message", found.text, found.images)
         return prompt, found.warnings
+
+    def instruct(self, words: str) -> Done:
+        """Queue a command's own words for the model, with whatever its argument attaches."""
+        given, warnings = self.message(self.argument)
+        attached = given.expanded.removeprefix(self.argument)
+        self.start_turn(expanded=words.strip() + attached, images=given.images)
+        return Done(turn=self.request.id, warnings=warnings)
 
     def send(self, text: str) -> Done:
         """Queue the person's words as an ordinary message."""

@@ -24,7 +24,7 @@ def run(call: Invocation) -> Done:
         return _switch(call, name, on=verb == "enable")
     skill = found.skills[words.pick(verb, found.skills, "skill.unknown")]
     prompt = shipped.prompt("skill_use", name=skill.name, path=skill.path, request=rest)
-    return call.start_turn(expanded=prompt.strip())
+    return call.instruct(prompt)
 
 
 def _show(call: Invocation, found: skills.Found) -> Done:

@@ -67,4 +67,4 @@ def _run_added(name: str, call: Invocation) -> Done:
         raise Misuse(say("command.unknown", name=name))
     if call.in_side:
         raise Refusal(say("side.refused", name=name))
-    return call.start_turn(expanded=found.prompt(call.argument))
+    return call.instruct(found.prompt(call.argument))

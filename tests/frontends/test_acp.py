@@ -130,6 +130,8 @@ def test_a_pasted_image_reaches_the_model_and_anything_else_is_refused(byway, mo
     picture = pasted(b"\x89PNG\r\n\x1a\n pixels")
     assert "each a PNG" in editor.prompt("see", pasted(b"<svg/>"))["message"]
     assert "8 images" in editor.prompt("see", *[picture] * 9)["message"]
+    assert "not base64" in editor.prompt("see", picture | {"data": "abc"})["message"]
+    assert "takes no images" in editor.prompt("/rename it", picture)["message"]
 
     assert editor.prompt("see", picture) == {"stopReason": "end_turn"}
 
@@ -139,6 +141,11 @@ def test_a_pasted_image_reaches_the_model_and_anything_else_is_refused(byway, mo
         {"type": "image_url", "image_url": {"url": url}},
     ]
     assert messages(model.wait(0)) == [("user", parts)]
+
+    (byway.project / "style.txt").write_text("short words\n")
+    editor.prompt("/init like @style.txt", picture)
+    words, image = messages(model.wait(1))[-1][1]
+    assert ("short words" in words["text"], image) == (True, parts[1])
 
 
 def test_cancel_then_load_replays_everything_before_it_answers(byway, model, editor):
