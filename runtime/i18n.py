@@ -7,6 +7,7 @@ from byway.runtime import paths, shipped
 
 Locale = Literal["en", "ru"]
 LOCALES: tuple[Locale, ...] = ("en", "ru")
+RUSSIAN_MARKS = str.maketrans({",": "\N{NO-BREAK SPACE}", ".": ","})  # 5 708,5
 
 _locale: Locale = "en"
 
@@ -47,7 +48,20 @@ def say(key: str, /, **values: object) -> str:
         count = values["count"]
         assert isinstance(count, int)
         entry = entry[_plural_form(count)]
+    if _locale == "ru" and ":" in entry:
+        return _in_russian(entry, values)
     return entry.format_map(values)
+
+
+def _in_russian(entry: str, values: Mapping[str, object]) -> str:
+    import string  # An English start never pays for it.
+
+    class Numbers(string.Formatter):
+        def format_field(self, value: object, format_spec: str) -> str:
+            text = format(value, format_spec)
+            return text.translate(RUSSIAN_MARKS) if format_spec else text
+
+    return Numbers().vformat(entry, (), values)
 
 
 def _plural_form(count: int) -> str:

@@ -33,7 +33,7 @@ KINDS: dict[str, schema.ToolKind] = {
     "edit_file": "edit",
     "search": "search",
 }
-SUBJECTS = ("command", "pattern", "path", "task")  # The argument that names a call, in this order.
+SUBJECTS = ("command", "pattern", "path", "scope", "task")  # The first present names a call.
 TITLE_CHARACTERS = 200
 LIVE_OUTPUT_CHARACTERS = 4000  # An update replaces a call's content, so only the end is sent.
 

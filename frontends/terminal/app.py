@@ -110,7 +110,8 @@ class App:
         if session.is_over or session.failure:
             self._loop.stop()
         elif session.pager:
-            screen.paint_full(session.pager.frame(screen.width, screen.height))
+            alert = say("terminal.alert_approval") if session.pane.status.approvals else ""
+            screen.paint_full(session.pager.frame(screen.width, screen.height, alert))
         else:
             session.pane.paint(screen, foot.frame(session, self._controls, self._slow_request()))
             is_working = session.pane.is_busy and not session.pane.status.approvals

@@ -66,7 +66,8 @@ class Editor(Buffer):
     def press(self, key: Key) -> None:
         if key.name == PASTE:
             self.save_to_undo_stack()
-            self.insert_text(key.text)
+            is_one_line = self._history is None  # A query, or a command over the pager.
+            self.insert_text(key.text.strip("\n").replace("\n", " ") if is_one_line else key.text)
             return
         engine, control = _engine()
         control.buffer = self

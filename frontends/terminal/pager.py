@@ -135,7 +135,7 @@ class Pager:
         else:
             viewport.reveal(row)
 
-    def frame(self, width: int, height: int) -> Frame:
+    def frame(self, width: int, height: int, alert: str) -> Frame:
         if width != self._width:
             self._rows, self._width = self._lay_out(width), width
         if self._finder.is_typing:
@@ -145,8 +145,8 @@ class Pager:
         else:
             keys = say("terminal.pager_keys" if self._finder.row is None else "terminal.found_keys")
             foot = Frame([tint(ink.clip(f" {keys}", width), ink.QUIET)])
-        if self.message:
-            foot = foot.below(ink.wrap(self.message, width, ink.WARNING)[: height // 2])
+        if message := self.message or alert:
+            foot = foot.below(ink.wrap(message, width, ink.WARNING)[: height // 2])
         body = self.viewport.window(self._rows, [], height - 1 - len(foot.rows))
         top = bar(self._title, self.viewport.place, width, ink.ACCENT)
         return foot.below([top, *map(self._finder.marked, body)])

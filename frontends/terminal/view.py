@@ -19,7 +19,7 @@ from byway.runtime.wire import Value
 Item = dict[str, Any]
 
 EXPLORING_TOOLS = ("read_file", "search")
-SUBJECTS = ("command", "pattern", "path", "task", "status")
+SUBJECTS = ("command", "pattern", "path", "scope", "task", "status")
 LIVE_OUTPUT = 2000
 KEPT_OUTPUT = 20_000
 

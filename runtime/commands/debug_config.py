@@ -37,7 +37,8 @@ def show(call: Invocation) -> Done:
     lines += ["", *(f"{setting:<{width}}  # {source}" for setting, source in rows)]
     lines += [] if everything else ["", say("config.more_providers")]
     action = "pager" if call.in_terminal else ""
-    return Done("\n".join(lines), warnings=config.warnings, action=action)
+    warnings = config.warnings if call.in_terminal else ()  # A script has just been given them.
+    return Done("\n".join(lines), warnings=warnings, action=action)
 
 
 def _providers_in_use(call: Invocation) -> set[str]:

@@ -59,7 +59,7 @@ def start(call: Invocation) -> Done:
         task.append(words["diff"].format(diff=diff.text[:limit]))
         task += [words["cut"]] if len(diff.text) > limit else []
         warnings += diff.warnings
-    arguments = wire.dumps({"task": "\n\n".join(task)}).decode()
+    arguments = wire.dumps({"scope": scope, "task": "\n\n".join(task)}).decode()
     done = call.start_turn(kind="call", call=Call(call.request.id, "review", arguments))
     return replace(done, action="pager", warnings=tuple(warnings))
 

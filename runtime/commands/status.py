@@ -18,7 +18,8 @@ def show(call: Invocation) -> Done:
     charges = main.ledger.charges | ({call.state.thread: call.state.usage} if call.in_side else {})
     sides = sum(usage.total for source, usage in charges.items() if addresses.is_side(source))
     total = main.usage.total + sum(usage.total for usage in charges.values())
-    context = say("status.context_of", used=status.context, window=status.window)
+    shown = "status.context_of" if status.window else "status.context_used"
+    context = say(shown, used=status.context, window=status.window)
     rows = {
         "session": f"{call.session} {main.ledger.name}",
         "model": f"{status.model} {status.effort}",
@@ -26,7 +27,7 @@ def show(call: Invocation) -> Done:
         "sandbox": status.sandbox,
         "approvals": status.approval_policy,
         "mode": status.mode,
-        "context": context if status.window else f"{status.context:,}",
+        "context": context,
         "tokens": say("status.token_split", total=total, main=total - sides, sides=sides),
         "goal": describe_goal(main.ledger.goal),
         "frontends": str(call.frontends),

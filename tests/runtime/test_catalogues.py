@@ -87,3 +87,12 @@ def test_russian_plurals_follow_the_last_digits():
     finally:
         i18n.use("en")
     assert ", ".join(said) == "1 файл, 2 файла, 5 файлов, 11 файлов, 21 файл, 104 файла, 112 файлов"
+
+
+def test_russian_numbers_have_spaces_and_a_decimal_comma():
+    i18n.use("ru")
+    try:
+        said = i18n.say("status.context_used", used=5708), i18n.say("embedded.gigabytes", size=3.42)
+    finally:
+        i18n.use("en")
+    assert said == ("5\N{NO-BREAK SPACE}708", "3,4 ГБ")

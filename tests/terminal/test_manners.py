@@ -133,7 +133,9 @@ def test_the_pager_finds_text_and_goes_round(terminal, byway, repository):
     window.wait_for("+straw 0")
 
     window.press("C-f")
-    window.send("игла")
+    window.paste("игла\n")
+    window.wait_for_draft("игла")
+    window.press("Enter")
     window.wait_for("+Игла 100", "n next")
     assert "\x1b[7mИгла" in window.screen(colour=True)
     for key, match in (("n", 200), ("n", 100), ("N", 200)):
@@ -145,6 +147,17 @@ def test_the_pager_finds_text_and_goes_round(terminal, byway, repository):
     window.wait_for("Nothing matches", "+Игла 200")
     window.press("q")
     window.wait_for_no("Esc close")
+
+
+def test_an_approval_shows_through_the_pager(terminal, model):
+    model.steps.append(gate := Gate(Calls(("shell", {"command": "true", "escalate": True}))))
+    window = terminal("go")
+    window.press("C-o")
+    window.wait_for("Esc close")
+
+    gate.open()
+
+    window.wait_for("Esc close", "waiting for an approval")
 
 
 def test_a_commands_output_shows_while_it_runs(terminal):
