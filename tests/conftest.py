@@ -1,3 +1,4 @@
+import signal
 import tempfile
 from pathlib import Path
 
@@ -9,6 +10,9 @@ from tests.harness import Byway
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+# Run in a script's background, pytest would pass on an ignored SIGINT, and no Ctrl+C would work.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

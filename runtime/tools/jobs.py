@@ -9,7 +9,8 @@ from collections.abc import Callable, Mapping, Sequence
 
 from byway.runtime.sandbox import processes
 
-IGNORED_BY_PYTHON = (signal.SIGPIPE, signal.SIGXFSZ)
+# Python ignores the first two. The rest are ignored if nohup or a script's & started the daemon.
+MAYBE_IGNORED = (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT)
 
 
 class Job:
@@ -68,7 +69,7 @@ class Jobs:
                         env,
                         file_actions=streams,
                         setpgroup=0,  # The executor has no terminal, so no new session is needed.
-                        setsigdef=IGNORED_BY_PYTHON,
+                        setsigdef=MAYBE_IGNORED,
                     )
                 job = self._running[pid] = Job(pid, mark, output)
                 self._groups.setdefault(owner, {})[mark] = pid

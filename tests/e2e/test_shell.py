@@ -9,7 +9,7 @@ import pytest
 
 from benchmarks.scripted_model import Shell, Text
 from tests.frontend import Frontend
-from tests.harness import is_alive, processes_with, until
+from tests.harness import is_alive, processes_with, tool_results, until
 from tests.toolbox import in_turn, own_user, read, search, shell, together, write
 
 BOTH = pytest.mark.parametrize("sandbox", ["workspace-write", "off"])
@@ -286,3 +286,11 @@ def test_a_thread_cannot_overwrite_what_a_side_changed(shared):
 
     assert "has changed since you last saw it" in refused
     assert (done, (shared.project / "plan").read_text()) == ("Wrote plan.", "both")
+
+
+def test_commands_ignore_no_signal_however_the_daemon_was_started(byway, model):
+    model.steps += [Shell("trap -p HUP INT QUIT PIPE; echo none")]
+
+    byway.ok("-c", "nohup byway exec go & wait", program="sh")
+
+    assert tool_results(model.wait(1)) == ["none\n"]
