@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from types import TracebackType
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import pykka
 from msgspec.structs import replace
@@ -25,6 +25,12 @@ T = TypeVar("T")
 MAX_WORKERS = 64
 
 
+class _Asked(NamedTuple):
+    order: Spawn
+    sent: int  # The order's place among this actor's messages.
+    answer: Future[Response]
+
+
 class ProcessActor(pykka.ThreadingActor):
     """An actor with a process to itself. What it cannot handle ends that process."""
 
@@ -39,7 +45,7 @@ class ProcessActor(pykka.ThreadingActor):
         self.workers = ThreadPoolExecutor(MAX_WORKERS)
         self.jobs = 0  # Background work that has not reported back.
         self._handlers: dict[type, list[Callable[[Any, str], None]]] = {}
-        self._questions: dict[str, tuple[str, str, Future[Response]]] = {}
+        self._questions: dict[str, _Asked] = {}
         self.on(PeerLost, self._fail_questions)
 
     def _create_actor_inbox(self) -> Inbox:  # type: ignore[override]
@@ -59,7 +65,7 @@ class ProcessActor(pykka.ThreadingActor):
     def deliver(self, delivery: Delivery) -> None:
         message = delivery.message
         if isinstance(message, Response) and message.ticket in self._questions:
-            self._questions.pop(message.ticket)[2].set_result(message)
+            self._questions.pop(message.ticket).answer.set_result(message)
         for handler in self._handlers.get(type(message), ()):
             handler(message, delivery.sender)
 
@@ -116,8 +122,8 @@ class ProcessActor(pykka.ThreadingActor):
         ticket, answer = addresses.new_id(), Future[Response]()
 
         def put() -> None:
-            self._questions[ticket] = (role, address, answer)
-            self.send(addresses.HUB, Spawn(role, address))
+            self.send(addresses.HUB, order := Spawn(role, address))
+            self._questions[ticket] = _Asked(order, self.inbox.sent, answer)
             self.send(address, replace(question, ticket=ticket))
 
         self.soon(put)
@@ -127,12 +133,12 @@ class ProcessActor(pykka.ThreadingActor):
         return response
 
     def _fail_questions(self, lost: PeerLost, _sender: str) -> None:
-        for ticket, (role, address, answer) in list(self._questions.items()):
-            if address == lost.address:
+        for ticket, (order, sent, answer) in list(self._questions.items()):
+            # An order that crossed the news of the death has started a successor, who will answer.
+            if order.address == lost.address and sent <= lost.heard:
                 del self._questions[ticket]
-                answer.set_result(
-                    Declined(say("daemon.peer_died", role=role, log=paths.log_file()))
-                )
+                died = say("daemon.peer_died", role=order.role, log=paths.log_file())
+                answer.set_result(Declined(died))
 
 
 def as_refusal(error: Exception) -> Refusal:

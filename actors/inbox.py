@@ -42,7 +42,7 @@ class Inbox:
         self.socket.use_fd = listener
         self.socket.bind("ipc://inherited")
         self.timers = Timers()
-        self.heard = 0
+        self.heard = self.sent = 0
         self._local: deque[Envelope[Any]] = deque()
         self._woken, self._wake = os.pipe()
         self._poller = zmq.Poller()
@@ -50,6 +50,7 @@ class Inbox:
         self._poller.register(self._woken, POLLIN)
 
     def send(self, to: str, payload: bytes) -> None:
+        self.sent += 1
         self.socket.send(to.encode(), MORE)
         self.socket.send(payload)
 

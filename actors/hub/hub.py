@@ -139,6 +139,7 @@ class Hub:
                 return
             route, *frames = router.recv_multipart()
             if (sender := self.supervisor.routes.get(route)) and len(frames) == 2:
+                sender.heard += 1
                 for to in frames[0].decode(errors="replace").split():
                     if self._may_send(sender, to):
                         self._carry(sender, to, frames[1])

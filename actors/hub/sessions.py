@@ -116,7 +116,7 @@ class Sessions:
         dependants = list(self._supervisor.children.values()) if shared else self.members(session)
         restarted = may_restart and self._restart(child)
         for dependant in dependants:
-            self.tell(dependant, PeerLost(child.address, restarted))
+            self.tell(dependant, PeerLost(child.address, restarted, dependant.heard))
         return restarted
 
     def _restart(self, child: Child) -> bool:

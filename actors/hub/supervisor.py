@@ -33,6 +33,7 @@ class Child(msgspec.Struct, eq=False):
     launcher: "subprocess.Popen[bytes] | None" = None
     pid: int = 0
     told: int = 0  # Messages sent to it.
+    heard: int = 0  # Messages from it.
     leaving: bool = False
     clients: set[str] = set()  # Those that it has been introduced to.
 

@@ -35,7 +35,7 @@ class Agents:
         self.running: dict[str, str] = {}  # The key of the call that each answers, by address.
         self._main = main
         self._waiting: dict[str, sig.RunCall] = {}  # For a free place, by address.
-        self._answered: set[str] = set()
+        self._answers: dict[str, req.Answer] = {}  # By approval.
         main.tools.own_places["agent"] = self._start
         main.on(AgentReported, self._reported)
         main.on(ToolReturned, self._returned)
@@ -59,9 +59,12 @@ class Agents:
     def relay(self, answered: ev.ApprovalAnswered) -> None:
         agent = answered.id.partition(".")[0]
         if addresses.is_agent(agent):
-            self._answered.add(answered.id)
             answer = req.Answer(agent, answered.decision, answered.id, answered.reason)
-            self._main.journal.after(lambda: self._main.send(agent, answer))
+            self._answers[answered.id] = answer
+            self._pass_on(answer)
+
+    def _pass_on(self, answer: req.Answer) -> None:
+        self._main.journal.after(lambda: self._main.send(answer.thread, answer))
 
     def _start(self, order: sig.RunCall) -> None:
         main, task = self._main, arguments_of(order.call).get("task")
@@ -116,7 +119,9 @@ class Agents:
         main, turn = self._main, self._main.state.turn
         shown = [each for each in turn.approvals if each.thread == agent] if turn else []
         for approval in pending:
-            if approval not in shown and approval.id not in self._answered:
+            if approval.id in self._answers:  # It may have died with the agent's last process.
+                self._pass_on(self._answers[approval.id])
+            elif approval not in shown:
                 main.feed(ev.ApprovalRequested(approval))
         main.feed(*(sig.Decided(each.id, "deny") for each in shown if each not in pending))
 
@@ -128,7 +133,6 @@ class Agents:
         if lost.address not in self.running:
             return
         if lost.restarted:
-            self._answered.clear()  # An answer may have died with it, and must be asked for again.
             self._give_leave(lost.address, report=True)
         else:
             died = say("daemon.peer_died", role="agent-thread", log=paths.log_file())

@@ -64,6 +64,7 @@ class PeerLost(Message, frozen=True):
 
     address: str
     restarted: bool
+    heard: int = 0  # How many of your messages the hub had read by then.
 
 
 class ClientCame(Message, frozen=True):

@@ -1,5 +1,7 @@
 import itertools
 import json
+import os
+import signal
 
 import pytest
 
@@ -105,8 +107,10 @@ def test_an_agents_approval_is_asked_through_main_and_outlives_the_agents_crash(
     (first,) = person.wait_for_status(lambda s: s.approvals).approvals
     assert "echo yes" in first.detail
 
-    byway.kill(*byway.pids("agent-thread"))
+    [agent] = byway.pids("agent-thread")
+    os.kill(agent, signal.SIGSTOP)  # So that the answer dies with it.
     person.do(req.Answer(person.session, "once", first.id))
+    byway.kill(agent)
     until((byway.project / "a.txt").exists)
     (second,) = person.wait_for_status(lambda s: s.approvals and first not in s.approvals).approvals
     person.do(req.Answer(person.session, "deny", second.id, "not that"))
