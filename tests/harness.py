@@ -120,6 +120,15 @@ class Byway:
     def rollout(self, session):
         return self.data / "sessions" / f"{session}.jsonl"
 
+    def stored(self):
+        """Return the content of every file in the home folder. Drafts come and go meanwhile."""
+        contents = {}
+        for path in self.home.rglob("*"):
+            with contextlib.suppress(FileNotFoundError):
+                contents |= {path: path.read_bytes()} if path.is_file() else {}
+        assert contents
+        return contents
+
     def daemon(self):
         done = self.run("daemon", "status", "--json")
         return json.loads(done.stdout) if done.returncode == 0 else None

@@ -54,8 +54,8 @@ def test_a_sign_in_lasts_through_expiry_and_ends_with_the_sign_out(byway, model,
     assert "HTTP 400" in result_of(INBOX)
     assert result_of(INBOX) == "two letters"
 
-    files = [path for path in byway.home.rglob("*") if path.is_file()]
-    [store] = [path for path in files if service.issued[-1].encode() in path.read_bytes()]
+    token = service.issued[-1].encode()
+    [store] = [path for path, content in byway.stored().items() if token in content]
     assert stat.S_IMODE(store.stat().st_mode) == 0o600
     assert "No such file" in result_of(Shell(f"cat {store}"))
 

@@ -6,6 +6,7 @@ import shutil
 import signal
 import stat
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -139,10 +140,10 @@ def test_keys_reach_neither_the_disk_nor_the_daemons_environment(byway):
     byway.ok("exec", "work", env={"LOCAL_API_KEY": "hunter2-secret"})
     daemon = byway.daemon()
 
-    files = [path for path in byway.home.rglob("*") if path.is_file()]
-    files += [f"/proc/{daemon['pid']}/environ", f"/proc/{byway.pids('zygote')[0]}/environ"]
+    environments = [Path(f"/proc/{pid}/environ") for pid in (daemon["pid"], *byway.pids("zygote"))]
+    contents = byway.stored() | {path: path.read_bytes() for path in environments}
 
-    assert [f for f in files if b"hunter2" in open(f, "rb").read()] == []  # noqa: SIM115
+    assert [path for path, content in contents.items() if b"hunter2" in content] == []
 
 
 def upgraded(byway, *arguments):

@@ -78,7 +78,7 @@ def test_broken_and_slow_servers_end_no_turn_and_leak_no_secret(byway, model):
     assert "no-such-program: No such file" in listed
     assert "lacks NOT_SET" in listed
     assert tool_results(turn(frontend, model, call("variable", "MY_TOKEN"))) == ["unset"]
-    stored = [path.read_bytes() for path in byway.home.rglob("*") if path.is_file()]
+    stored = byway.stored().values()
     assert not any(key.encode() in text or b"words on standard error" in text for text in stored)
 
 

@@ -29,9 +29,7 @@ def test_a_key_in_the_turns_environment_is_enough_and_is_stored_nowhere(byway, m
     assert done.returncode == 1
     assert "answered 401: [key] is wrong. Check the key in ANTHROPIC_API_KEY." in done.stderr
     assert [request.headers["x-api-key"] for request in model.requests] == ["sk-secret"] * 2
-    stored = [path for path in byway.home.rglob("*") if path.is_file()]
-    assert stored
-    assert not [path for path in stored if b"sk-secret" in path.read_bytes()]
+    assert not [path for path, content in byway.stored().items() if b"sk-secret" in content]
 
 
 def test_a_missing_key_is_a_mistake_of_configuration(byway):
