@@ -34,8 +34,8 @@ class Thread:
         self.folder, self.name, self.seen = folder, name, {}
 
     def __call__(self, call):
-        env = {"HOME": str(self.folder)}
-        context = Context(self.name, str(self.folder), env, self.seen, None, None, "", print)
+        env, output = {"HOME": str(self.folder)}, f"{self.folder}-output"
+        context = Context(self.name, str(self.folder), env, self.seen, None, None, output, print)
         result = dispatch.run(Call("id", call[0], json.dumps(call[1])), context)
         self.seen |= result.seen
         return result
