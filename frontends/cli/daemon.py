@@ -63,9 +63,10 @@ def _stop() -> None:
         lines.send(StopDaemon())
         while True:
             lines.read()
-    # The hub has outlived its actors and closed its socket. Only its own exit is left.
+    # Every process has closed its sockets, which comes a moment before it has gone.
+    pids = (daemon.pid, *(actor.pid for actor in daemon.actors))
     deadline = time.monotonic() + REAPED_WITHIN_SECONDS
-    while not processes.has_ended(daemon.pid) and time.monotonic() < deadline:
+    while not all(map(processes.has_ended, pids)) and time.monotonic() < deadline:
         time.sleep(0.002)
 
 
