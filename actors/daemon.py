@@ -23,7 +23,7 @@ def main(lock: int, listener: int, options: list[str]) -> None:
     _close_all_but(lock, listener)
     os.chdir("/")
     if not foreground:
-        os.setsid()  # In conda's and uv's builds of Python, posix_spawn cannot do this for us.
+        os.setsid()  # In conda's build of Python, posix_spawn cannot do this for us.
         logfile.take_over_stderr()
     with startup.without_collecting():
         startup.trim_imports()

@@ -8,7 +8,7 @@ from typing import Any
 import orjson
 from acp import schema
 
-from byway.frontends.text import exact
+from byway.frontends.text import SUBJECTS, exact
 from byway.frontends.turn import Item
 from byway.runtime.conversation.values import Approval
 from byway.runtime.i18n import say
@@ -33,7 +33,6 @@ KINDS: dict[str, schema.ToolKind] = {
     "edit_file": "edit",
     "search": "search",
 }
-SUBJECTS = ("command", "pattern", "path", "scope", "task")  # The first present names a call.
 TITLE_CHARACTERS = 200
 LIVE_OUTPUT_CHARACTERS = 4000  # An update replaces a call's content, so only the end is sent.
 

@@ -13,13 +13,13 @@ from msgspec.structs import replace
 
 from byway.frontends.terminal import blocks
 from byway.frontends.terminal.entries import Asked, Entry, Explored, Note, Step, Thought
+from byway.frontends.text import SUBJECTS
 from byway.runtime.i18n import say
 from byway.runtime.wire import Value
 
 Item = dict[str, Any]
 
 EXPLORING_TOOLS = ("read_file", "search")
-SUBJECTS = ("command", "pattern", "path", "scope", "task", "status")
 LIVE_OUTPUT = 2000
 KEPT_OUTPUT = 20_000
 
@@ -161,7 +161,7 @@ def _reply_finished(view: View, item: Item) -> Folded:
 def _step_of(view: View, call: Item) -> Step:
     try:
         arguments = orjson.loads(call["arguments"])
-        subject = next(arguments[name] for name in SUBJECTS if name in arguments)
+        subject = next(arguments[name] for name in (*SUBJECTS, "status") if name in arguments)
     except (orjson.JSONDecodeError, TypeError, StopIteration):
         subject = call["arguments"].removeprefix("{}")
     return Step(call["id"], call["name"], str(subject), own=call["id"] == view.own_call)

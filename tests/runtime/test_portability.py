@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-# conda and uv build against an old C library, which leaves these out whatever the machine has.
+# conda builds against an old C library, which leaves these out whatever the machine has.
 NEEDS_NEW_LIBC = re.compile(r"setsid=|os\.(pidfd_open|memfd_create|copy_file_range)|pidfd_send")
 
 
