@@ -7,7 +7,7 @@ this module before it can afford to import pathlib.
 
 import os
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 Env = Mapping[str, str]
 
@@ -87,3 +87,14 @@ def write_private(path: str, content: bytes) -> None:
         except OSError:
             os.unlink(draft)
             raise
+
+
+def oldest_first(paths: Iterable[str]) -> list[str]:
+    """Order by the time of the last write, leaving out what was deleted after it was listed."""
+    times = {}
+    for path in paths:
+        try:
+            times[path] = os.lstat(path).st_mtime_ns
+        except FileNotFoundError:
+            continue
+    return sorted(times, key=times.__getitem__)

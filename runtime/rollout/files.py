@@ -39,9 +39,8 @@ def agents_of(session: str) -> list[str]:
 
 def _threads(pattern: str) -> list[str]:
     folder, name = os.path.split(path_of(pattern))
-    found = glob.glob(name, root_dir=folder)
-    found.sort(key=lambda name: os.path.getmtime(os.path.join(folder, name)))
-    return [name.removesuffix(SUFFIX) for name in found]
+    found = paths.oldest_first(glob.glob(os.path.join(glob.escape(folder), name)))
+    return [os.path.basename(path).removesuffix(SUFFIX) for path in found]
 
 
 def delete(session: str) -> None:

@@ -89,9 +89,9 @@ class _Undo:
         parent = paths.make_private(
             os.path.join(paths.session_dir(self._store.session), "replaced")
         )
-        older = sorted(os.scandir(parent), key=lambda entry: entry.stat().st_mtime_ns)
-        for entry in older[: 1 - KEPT_COPIES]:
-            shutil.rmtree(entry.path, ignore_errors=True)
+        older = paths.oldest_first(entry.path for entry in os.scandir(parent))
+        for path in older[: 1 - KEPT_COPIES]:
+            shutil.rmtree(path, ignore_errors=True)
         folder = tempfile.mkdtemp(prefix=time.strftime("%Y-%m-%d-%H%M%S-"), dir=parent)
         for name in names:
             self._tree.copy_out(name, folder)

@@ -40,10 +40,10 @@ class Log:
 
 
 def _remove_oldest(folder: str) -> None:
-    logs = [entry for entry in os.scandir(folder) if entry.is_file(follow_symlinks=False)]
-    logs.sort(key=lambda entry: entry.stat().st_mtime, reverse=True)
-    for entry in logs[KEPT_FILES - 1 :]:
-        os.unlink(entry)
+    logs = (entry.path for entry in os.scandir(folder) if entry.is_file(follow_symlinks=False))
+    for path in paths.oldest_first(logs)[: 1 - KEPT_FILES]:
+        with contextlib.suppress(FileNotFoundError):  # Commands that run at once all do this.
+            os.unlink(path)
 
 
 class Output:
