@@ -10,6 +10,8 @@ import sys
 import time
 from pathlib import Path
 
+from tests.processes import is_alive
+
 BYWAY = str(Path(sys.executable).with_name("byway"))
 PATIENCE = float(os.environ.get("BYWAY_PATIENCE", "60"))  # Only a failing test waits this long.
 
@@ -25,21 +27,9 @@ def until(condition, what="a condition"):
     return found
 
 
-def is_alive(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
-    except OSError:
-        return False
-
-
-def processes_with(text):
-    """Return the pids whose command line holds `text`."""
-    found = []
-    for path in Path("/proc").glob("[0-9]*/cmdline"):
-        with contextlib.suppress(OSError):
-            if text.encode() in path.read_bytes():
-                found.append(int(path.parent.name))
-    return found
+def paths_under(top):
+    """List a tree that the daemon may be changing. Path.rglob raises if a folder goes meanwhile."""
+    return [Path(up, name) for up, folders, files in os.walk(top) for name in folders + files]
 
 
 def messages(request):
@@ -123,7 +113,7 @@ class Byway:
     def stored(self):
         """Return the content of every file in the home folder. Drafts come and go meanwhile."""
         contents = {}
-        for path in self.home.rglob("*"):
+        for path in paths_under(self.home):
             with contextlib.suppress(FileNotFoundError):
                 contents |= {path: path.read_bytes()} if path.is_file() else {}
         assert contents

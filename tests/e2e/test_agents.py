@@ -11,7 +11,8 @@ from byway.runtime.errors import Refusal
 from byway.runtime.protocol import requests as req
 from byway.runtime.protocol.replies import Attached
 from tests.frontend import Frontend
-from tests.harness import messages, processes_with, tool_results, until
+from tests.harness import messages, tool_results, until
+from tests.processes import processes_with
 
 
 def spawn(*tasks):

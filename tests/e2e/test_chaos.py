@@ -9,7 +9,6 @@ import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 
@@ -18,7 +17,8 @@ from byway.runtime.errors import Refusal
 from byway.runtime.protocol import requests as req
 from byway.runtime.protocol.replies import DaemonDescribed
 from tests.frontend import Frontend
-from tests.harness import PATIENCE, is_alive, messages, until
+from tests.harness import PATIENCE, messages, until
+from tests.processes import is_alive, processes_with_variable
 
 KILLS = int(os.environ.get("BYWAY_KILLS", "30"))
 SEED = int(os.environ.get("BYWAY_SEED", "1"))
@@ -87,12 +87,7 @@ def visit_a_side(person, question):
 
 def family(byway):
     """Return every process that has this user's home: the daemon's, and their commands."""
-    found = []
-    for path in Path("/proc").glob("[0-9]*/environ"):
-        with contextlib.suppress(OSError):
-            if f"HOME={byway.home}".encode() in path.read_bytes().split(b"\0"):
-                found.append(int(path.parent.name))
-    return found
+    return processes_with_variable("HOME", byway.home)
 
 
 def strike(byway, onlooker, chance, seen):

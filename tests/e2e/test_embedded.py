@@ -1,15 +1,15 @@
 """The real 135M model, through the daemon. What it says is noise, so these check its form."""
 
 import signal
-from pathlib import Path
 
 import pytest
 
 from byway.runtime.embedded import models
 from byway.runtime.protocol.requests import Submit
 from tests.frontend import Frontend
-from tests.harness import is_alive, until
+from tests.harness import until
 from tests.llama import CACHE_HOME, TINY, llama, outcome, runner  # noqa: F401
+from tests.processes import is_alive, read_each_thread
 from tests.runtime.embedded.hub import REPOSITORY, Hub
 
 TASK = "create hello.txt containing the text: good morning"
@@ -24,10 +24,9 @@ def tiny(byway, llama):  # noqa: F811
 
 def runners(byway):
     """Return the pids of the model-server's children."""
-    tasks = (
-        task for pid in byway.pids("model-server") for task in Path(f"/proc/{pid}/task").iterdir()
-    )
-    return [int(pid) for task in tasks for pid in (task / "children").read_text().split()]
+    servers = byway.pids("model-server")
+    children = (listed for pid in servers for listed in read_each_thread(pid, "children"))
+    return [int(pid) for listed in children for pid in listed.split()]
 
 
 def test_a_real_model_calls_a_tool_and_a_side_leaves_mains_cache_alone(tiny):

@@ -16,7 +16,8 @@ from byway.runtime import paths
 from byway.runtime.errors import Refusal
 from byway.runtime.protocol import requests as req
 from tests.frontend import Frontend, connect
-from tests.harness import is_alive, until
+from tests.harness import until
+from tests.processes import is_alive
 
 
 def exchange(link, line):

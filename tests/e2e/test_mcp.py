@@ -6,8 +6,9 @@ import shutil
 from benchmarks.scripted_model import Calls, Gate, Text
 from byway.runtime.protocol import requests as req
 from tests.frontend import Frontend
-from tests.harness import is_alive, processes_with, tool_results, until
+from tests.harness import tool_results, until
 from tests.node import node_program
+from tests.processes import is_alive, processes_with
 from tests.servers import command, offered, table, tiny
 
 

@@ -4,7 +4,6 @@ import re
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import pytest
 
@@ -12,6 +11,7 @@ from benchmarks.scripted_model import Shell, Text
 from byway.runtime.protocol.replies import Update
 from tests.frontend import Frontend
 from tests.harness import until
+from tests.processes import read_each_thread
 from tests.terminal.driver import Terminal
 
 HEAVY = {
@@ -95,10 +95,9 @@ def test_a_step_costs_a_fixed_number_of_messages(byway, model):
 
 
 def wake_ups(pids):
-    statuses = (path for pid in pids for path in Path(f"/proc/{pid}/task").glob("*/status"))
-    return sum(
-        int(n) for path in statuses for n in re.findall(r"ctxt_switches:\s+(\d+)", path.read_text())
-    )
+    statuses = b"".join(status for pid in pids for status in read_each_thread(pid, "status"))
+    assert statuses
+    return sum(map(int, re.findall(rb"ctxt_switches:\s+(\d+)", statuses)))
 
 
 def test_nothing_wakes_up_when_idle(byway, model):

@@ -9,7 +9,8 @@ from benchmarks.scripted_model import Calls, Gate, Hang, Shell, Text
 from byway.runtime import wire
 from byway.runtime.protocol import requests as req
 from tests.frontend import Frontend
-from tests.harness import is_alive, messages, tool_results, until
+from tests.harness import messages, paths_under, tool_results, until
+from tests.processes import is_alive
 from tests.terminal.driver import Terminal
 
 WAITS_FOR_GO = "echo ran >> runs; until [ -e go ]; do sleep 0.02; done; echo finished"
@@ -208,7 +209,7 @@ def test_delete_removes_a_live_session_with_its_sides(byway, model):
 
     assert "deleted" in byway.finish(running).stderr
     assert byway.sessions() == []
-    assert [path for path in byway.data.rglob("*") if session in path.name] == []
+    assert [path for path in paths_under(byway.data) if session in path.name] == []
 
 
 def test_an_approval_raised_with_nobody_attached_is_shown_on_attach(byway, model):

@@ -13,7 +13,8 @@ import pytest
 
 from byway.runtime import paths
 from byway.runtime.sandbox import landlock
-from tests.harness import BYWAY, is_alive, until
+from tests.harness import BYWAY, paths_under, until
+from tests.processes import is_alive
 from tests.toolbox import (
     SECRET,
     edit,
@@ -74,7 +75,7 @@ def listening(address):
 
 
 def snapshot(*folders):
-    files = (path for folder in folders for path in folder.rglob("*") if path.is_file())
+    files = (path for folder in folders for path in paths_under(folder) if path.is_file())
     return {path: (path.read_bytes(), path.stat().st_mode) for path in files}
 
 

@@ -9,7 +9,8 @@ import pytest
 
 from benchmarks.scripted_model import Shell, Text
 from tests.frontend import Frontend
-from tests.harness import is_alive, processes_with, tool_results, until
+from tests.harness import tool_results, until
+from tests.processes import is_alive, processes_with
 from tests.toolbox import in_turn, own_user, read, search, shell, together, write
 
 BOTH = pytest.mark.parametrize("sandbox", ["workspace-write", "off"])

@@ -9,7 +9,8 @@ from benchmarks.scripted_model import Calls, Error, Gate, Shell, Text
 from byway.runtime.errors import Refusal
 from byway.runtime.protocol import requests as req
 from tests.frontend import Frontend
-from tests.harness import is_alive, messages, processes_with, tool_results, until
+from tests.harness import messages, tool_results, until
+from tests.processes import is_alive, processes_with
 
 MARKER = "MARKER-typed-in-the-side"
 

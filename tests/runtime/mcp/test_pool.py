@@ -9,7 +9,7 @@ from byway.runtime.mcp import health
 from byway.runtime.mcp.messages import Orders, SurveyServers
 from byway.runtime.mcp.pool import Pool
 from byway.runtime.mcp.servers import Server, Spec
-from tests.harness import is_alive
+from tests.processes import is_alive
 from tests.projects import Project
 from tests.servers import command, table, tiny
 
