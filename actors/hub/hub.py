@@ -180,6 +180,8 @@ class Hub:
                 self.sessions.forgive(sender.address)
             case internal.Remember(name, memo) if live:
                 live.memos[name] = memo
+            case internal.Forget(clients) if live:
+                live.forget(clients)
             case internal.Idle(heard) if live:
                 live.idle_at = heard
                 if self.stopping:

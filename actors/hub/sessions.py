@@ -15,7 +15,6 @@ MAX_LIVE = 256
 PARK_AFTER_SECONDS = 5.0
 MAX_CRASHES = 5
 CRASH_WINDOW_SECONDS = 60.0
-REMEMBERED_ENVIRONMENTS = 256
 
 
 class LiveSession(msgspec.Struct):
@@ -32,8 +31,10 @@ class LiveSession(msgspec.Struct):
         if env is not None:
             self.environments.pop(client, None)
             self.environments[client] = env
-        if len(self.environments) > REMEMBERED_ENVIRONMENTS + len(self.clients):
-            del self.environments[next(c for c in self.environments if c not in self.clients)]
+
+    def forget(self, clients: tuple[str, ...]) -> None:
+        for client in set(clients) - self.clients:  # One may have come back meanwhile.
+            self.environments.pop(client, None)
 
 
 class Sessions:

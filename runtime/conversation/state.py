@@ -51,6 +51,11 @@ class Ledger(Value, frozen=True):
     goal: Goal | None = None
     progress: Progress = Progress()
 
+    @property
+    def senders(self) -> tuple[Sender, ...]:
+        """Return those in whose name work may yet run."""
+        return (self.sender, self.goal_sender, *(prompt.sender for prompt in self.queue))
+
 
 class Turn(Value, frozen=True):
     """A turn under way."""

@@ -45,6 +45,12 @@ class Remember(Message, frozen=True):
     memo: Any
 
 
+class Forget(Message, frozen=True):
+    """No work of mine needs the environments of these frontends, which have left."""
+
+    clients: tuple[str, ...]
+
+
 class Recovered(Message, frozen=True):
     """I have done real work since my restart, so my crashes were not a loop."""
 

@@ -1,0 +1,42 @@
+"""A sender's environment is kept while work needs it, and no longer."""
+
+from benchmarks.scripted_model import Calls, Gate, Shell, Text
+from tests.frontend import Frontend
+from tests.processes import read
+
+
+def visit(byway, session, times):
+    """Look in and leave, as a script that polls /status does."""
+    for _ in range(times):
+        visitor = Frontend(byway, session)
+        visitor.submit("/status")
+        visitor.client.close()
+
+
+def test_a_detached_turns_sub_agent_has_its_environment_after_many_visitors(byway, model):
+    gate = Gate(Calls(("spawn_agent", {"task": "look"})))
+    model.steps += [gate, Shell("echo $WHO > who"), Text("looked"), Text("done")]
+    session = byway.ok("exec", "--detach", "work", env={"WHO": "sender"})
+    model.wait(0)
+
+    visit(byway, session, 300)
+    gate.open()
+
+    model.wait(3)
+    assert (byway.project / "who").read_text() == "sender\n"
+
+
+def test_visitors_environments_do_not_pile_up(byway):
+    def resident_mib():
+        return [int(read(pid, "statm").split()[1]) >> 8 for pid in pids]
+
+    resident = Frontend(byway)
+    pids = [byway.daemon()["pid"], *byway.pids("main-thread")]
+    byway.env["BALLAST"] = "x" * (1 << 20)
+    visit(byway, resident.session, 10)
+    before = resident_mib()
+
+    visit(byway, resident.session, 100)
+
+    del byway.env["BALLAST"]  # No program can be started with it.
+    assert max(now - then for now, then in zip(resident_mib(), before, strict=True)) < 40
