@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     import socket
 
 START_SECONDS = 15.0
-DAEMON_VARIABLES = ("HOME", "PATH", "LANG", "XDG_DATA_HOME", "XDG_STATE_HOME")
+DAEMON_VARIABLES = ("HOME", "PATH", "LANG", "TZ", "XDG_DATA_HOME", "XDG_STATE_HOME")
 
 
 def socket_path() -> str:

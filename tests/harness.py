@@ -56,6 +56,7 @@ class Byway:
             "PATH": f"{Path(BYWAY).parent}:{os.environ['PATH']}",
             "LANG": "C.UTF-8",
             "TERM": "xterm-256color",
+            "TZ": f"NOON{time.gmtime().tm_hour - 12:+}",  # So the date cannot change in a test.
         }
         self._started = []
         self.configure()
