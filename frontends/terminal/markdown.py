@@ -1,9 +1,11 @@
 """Markdown and code, through rich and pygments. It is imported when an answer first needs it."""
 
+import re
 from functools import lru_cache
 from typing import ClassVar
 
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
 from pygments.token import Comment, Generic, Keyword, Name, Number, Operator, String, _TokenType
@@ -21,6 +23,8 @@ from byway.frontends.text import printable
 RULE_CELLS = 40
 MAX_CONTEXT_LINES = 12
 MAX_HIGHLIGHTED_LINE = 1000
+# An opening mark, with a character on each side. Chinese has no spaces before real emphasis.
+CODE_MARK = re.compile(r".__|[A-Za-z0-9)\]][*]|.[*][/.]|/[*]+/")
 TOKEN_STYLES = {
     Comment: "dim italic",
     Comment.Preproc: "magenta",
@@ -105,10 +109,25 @@ class _Markdown(markdown.Markdown):
 _document = _Markdown("", hyperlinks=False)  # Making one builds a parser, which costs more.
 
 
+def _unmark_code(tokens: list[Token]) -> None:
+    """Give back the marks of __init__.py, x**2 + y**2 and src/*/*.py, which are not emphasis."""
+    opened = []
+    for index, token in enumerate(tokens):
+        if token.tag in ("em", "strong") and token.nesting > 0:
+            opened.append(index)
+        elif token.tag in ("em", "strong"):
+            start = opened.pop()
+            before = tokens[start - 1].content[-1:] if start else ""
+            if CODE_MARK.match(f"{before or ' '}{token.markup}{tokens[start + 1].content[:1]}"):
+                for at in (start, index):
+                    tokens[at] = Token("text", "", 0, content=token.markup)
+
+
 @lru_cache(maxsize=8)
 def prose(text: str, width: int) -> Rows:
     _document.parsed = _parser.parse(printable(text))
     for block in _document.parsed:
+        _unmark_code(block.children or [])
         for token in block.children or ():
             if token.type == "softbreak":
                 token.type = "hardbreak"  # A model that breaks a line means it.

@@ -76,10 +76,28 @@ def test_lists_keep_their_numbers_and_their_nested_blocks():
 
 
 @pytest.mark.parametrize(
-    "text", ["Use Vec<T> here", "<div>raw</div>", "[1]: http://a.example/b", "a_b_c and 2 * 3 * 4"]
+    "text",
+    [
+        *("Use Vec<T> here", "<div>raw</div>", "[1]: http://a.example/b", "a_b_c and 2 * 3 * 4"),
+        *("__init__.py and pkg/__version__.py", "x**2 + y**2, 2*3*4 or f(a)*b*c"),
+        *("src/*/tests/*.py and docs/**/api/**/x", "Skip */build/* here", "**/*.py and **/*.js"),
+    ],
 )
 def test_text_that_only_resembles_markup_is_kept(text):
     assert shown(text) == [f"  {text}"]
+
+
+@pytest.mark.parametrize(
+    ("text", "plain"),
+    [
+        ("**Yes**/**No** (***both***), *a* or _b_", "Yes/No (both), a or b"),
+        ("**.gitignore** and **/undo**", ".gitignore and /undo"),
+        ("这是**重点**内容", "这是重点内容"),
+        ("**See __init__.py** and *`code`*", "See __init__.py and code"),
+    ],
+)
+def test_emphasis_loses_its_marks(text, plain):
+    assert shown(text) == [f"  {plain}"]
 
 
 def test_a_narrow_table_loses_no_text():
