@@ -13,6 +13,7 @@ from byway.actors.thread.snapshots import Snapshots
 from byway.actors.thread.thread import Thread
 from byway.runtime import addresses
 from byway.runtime.commands.invocation import Invocation
+from byway.runtime.conversation import branching
 from byway.runtime.conversation import events as ev
 from byway.runtime.conversation import signals as sig
 from byway.runtime.conversation.values import Sender, Usage
@@ -91,6 +92,8 @@ class MainThread(Thread):
             self.create_in(folder)
         if attach and attach.side and not watching:
             self.sides.rejoin(attach.side, client)
+        if attach and attach.pager and not watching:
+            self.sides.expect_pager(client, attach.pager)
         only_stops = watching or isinstance(request, req.Interrupt | req.Detach)
         if NO_ENVIRONMENT in self.state.holds and not only_stops:
             # The daemon died. Only someone who was there, or an approval, keeps the turn alive.
@@ -115,32 +118,30 @@ class MainThread(Thread):
             self.desk.done(sender, request, Done(warnings=self.sides.changed_files()))
 
         if request.thread == self.address:
+            self.sides.drop_pager(addresses.client_id(sender))
             super().detach(request, sender)
         else:
             self.sides.leave(request.thread, addresses.client_id(sender), left)
 
-    def seed(self, kind: str, sender: Sender) -> Seed:
+    def seed(self, kind: str, sender: Sender, *, in_terminal: bool = False) -> Seed:
         """Pin main's present model, folder and rights for a thread that branches off."""
         ledger = self.state.ledger
-        # What the opener's flags ask for goes over what main's last turn was given.
-        merged = replace(
-            ledger.sender, client=sender.client, flags=ledger.sender.flags | sender.flags
-        )
-        config = self.config_for(merged)
+        config = self.config_for(branching.sender_for(self.state, sender, in_terminal=in_terminal))
         setup = self.setup_from(config)
         running = ledger.setup if self.state.turn else setup
+        rights = branching.narrowed(running.rights, sender)
         model = setup.model if kind != "agent" else config.settings.submodel or running.model
         chosen = ledger.chosen | {
             "model": model,
             "effort": setup.effort if model == setup.model else "",
             "mode": running.mode,
-            "sandbox": running.rights.sandbox,
-            "approvals": running.rights.approvals,
-            "network": running.rights.network,
-            "writable_roots": running.rights.writable_roots,
+            "sandbox": rights.sandbox,
+            "approvals": rights.approvals,
+            "network": rights.network,
+            "writable_roots": rights.writable_roots,
         }
         own = Sender(sender.client, unattended=sender.unattended)
-        return Seed(running.cwd, chosen, ledger.grants, own, kind, running.rights.look_only)
+        return Seed(running.cwd, chosen, ledger.grants, own, kind, rights.look_only)
 
     def charge(self, source: str, usage: Usage) -> None:
         if usage != self.state.ledger.charges.get(source, Usage()):
@@ -182,8 +183,8 @@ class MainThread(Thread):
     def settle_files(self) -> None:
         self.snapshots.turn_ended()
 
-    def status(self) -> Status:
-        status = replace(super().status(), side=self.sides.view())
+    def status(self, client: str = "") -> Status:
+        status = replace(super().status(client), side=self.sides.view())
         stranded = status.state == "running" and NO_ENVIRONMENT in self.state.holds
         return replace(status, state="interrupted") if stranded else status
 

@@ -93,6 +93,8 @@ class Client:
             self._followed[request.thread] = _Followed(request, request.id)
         elif isinstance(request, req.Detach):
             self._followed.pop(request.thread, None)
+        elif isinstance(request, req.ClosePager):
+            self._note_pager(request.thread, "")
         self._lines.send(request)
         self._torn = False
         return request.id
@@ -202,12 +204,18 @@ class Client:
         if request:
             self._notices.append(reply)
         if isinstance(reply, Done):
+            if isinstance(request, req.Submit) and reply.action == "pager" and reply.turn:
+                self._note_pager(request.thread, reply.turn)
             self.flags = {name: v for name, v in self.flags.items() if name not in reply.chosen}
         elif isinstance(reply, Refused):
             for thread in [t for t, f in self._followed.items() if f.attaching == reply.id]:
                 if addresses.session_of(thread) == thread:
                     del self._followed[thread]
                     self._notices += [] if request else [SessionLost(thread, reply.text)]
+
+    def _note_pager(self, thread: str, review: str) -> None:
+        if followed := self._followed.get(thread):
+            followed.request = replace(followed.request, pager=review)
 
     def _lose(self, session: str, text: str) -> None:
         for thread in [t for t in self._followed if addresses.session_of(t) == session]:

@@ -19,8 +19,15 @@ REMEMBERED_REPLIES = 64
 RECENT_BYTES = 1 << 17
 
 
+class Statuses(wire.Value, frozen=True):
+    """How the thread stands, and by address, how it stands for those with settings of their own."""
+
+    common: Status
+    own: dict[str, Status]
+
+
 class Audience:
-    """Everyone attached gets the same updates, in the same order."""
+    """Everyone attached gets the same events, in the same order."""
 
     def __init__(self, actor: ProcessActor) -> None:
         self.attached: set[str] = set()  # Addresses.
@@ -31,7 +38,7 @@ class Audience:
         self._departed = self.environments.keys() - actor.started.clients
         self._partial: list[str] = []
         self._items: list[orjson.Fragment] = []
-        self._status: Status | None = None
+        self._statuses: Statuses | None = None
         self._served: dict[tuple[str, str], bytes] = {}  # Replies; empty while one is being made.
         actor.on(ClientCame, self._came)
         actor.on(ClientLeft, self._left)
@@ -72,16 +79,24 @@ class Audience:
         if self.attached:
             self._items.append(orjson.Fragment(wire.encode(passing)))
 
-    def show_status(self, status: Status) -> None:
-        self._status = status
+    def show_status(self, statuses: Statuses) -> None:
+        self._statuses = statuses
 
     def flush(self) -> None:
         """Send what has gathered as one update. Events go out as the bytes that were stored."""
-        if self.attached and (self._items or self._status):
-            status = self._status and orjson.Fragment(wire.dumps(self._status))
+        if statuses := self._statuses:
+            self._update(self.attached - statuses.own.keys(), statuses.common)
+            for to, status in statuses.own.items():
+                self._update(self.attached & {to}, status)
+        elif self._items:
+            self._update(self.attached, None)
+        self._items, self._statuses = [], None
+
+    def _update(self, to: set[str], status: Status | None) -> None:
+        if to:
+            shown = status and orjson.Fragment(wire.dumps(status))
             update = {"type": "update", "thread": self._actor.address, "items": self._items}
-            self._actor.inbox.send(" ".join(self.attached), wire.dumps(update | {"status": status}))
-        self._items, self._status = [], None
+            self._actor.inbox.send(" ".join(to), wire.dumps(update | {"status": shown}))
 
     def reply(self, to: str, request: Request, reply: Reply) -> None:
         if addresses.is_client(to):

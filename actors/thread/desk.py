@@ -83,8 +83,9 @@ class Desk:
         thread, client = self._thread, addresses.client_id(sender)
         warnings = [] if request.resuming else list(thread.damage)
         if client in thread.audience.environments:
+            thread.outlook.hear(own := Sender(client, request.cwd, request.flags))
             try:
-                config = thread.review_settings(Sender(client, flags=request.flags))
+                config = thread.review_settings(own)
                 if thread.address == thread.session and not request.resuming:
                     warnings += (*config.warnings, *target.remarks(config))
                     warnings += (*catalogue.warnings(config), *instructions.warnings(config))
@@ -94,19 +95,20 @@ class Desk:
                     raise
                 # A stored session must stay readable, and reachable for /cd or /model.
                 warnings += [] if request.after is not None else [str(refusal)]
-        thread.audience.admit(sender, request, thread.status(), tuple(warnings))
+        thread.audience.admit(sender, request, thread.status(client), tuple(warnings))
 
     def _invocation(self, request: req.Submit, address: str, argument: str) -> Invocation:
         thread, client = self._thread, addresses.client_id(address)
         sender = Sender(client, request.cwd, request.flags, request.attended == "never")
         config = thread.config_for(sender)
+        thread.outlook.hear(sender)
         return Invocation(
             request,
             argument,
             sender,
             config,
             thread.state,
-            thread.status(),
+            thread.status(client),
             tuple(thread.history.items),
             thread.journal.durable,
             len(thread.audience.attached),
@@ -133,7 +135,10 @@ class Desk:
     def _complete(self, request: req.Complete, sender: str) -> None:
         from byway.runtime.commands.complete import complete  # Only terminals ask.
 
-        typed = req.Submit(request.thread, request.word, attended="terminal", id=request.id)
+        own = self._thread.outlook.sender(addresses.client_id(sender))
+        typed = req.Submit(
+            request.thread, request.word, own.cwd, own.flags, "terminal", id=request.id
+        )
         call = self._invocation(typed, sender, request.word)
         self._run(sender, request, call, partial(complete, call))
 
@@ -170,8 +175,11 @@ class Desk:
         thread.feed(sig.Held("command", on=True), *call.events, sig.Held("command", on=False))
         chosen = [key for e in call.events if isinstance(e, ev.SettingsChanged) for key in e.values]
         if table.split(request.text) and not done.side:
+            moved = any(isinstance(event, ev.FolderChanged) for event in call.events)
+            own = replace(call.sender.without_flags(chosen), cwd="" if moved else request.cwd)
+            thread.outlook.hear(own)
             with contextlib.suppress(Refusal):  # The next turn will say what is wrong.
-                thread.review_settings(call.sender.without_flags(chosen))
+                thread.review_settings(own)
         provisional = bool(call.events and thread.journal.prelude)
         self.done(sender, request, replace(done, chosen=tuple(chosen), provisional=provisional))
 

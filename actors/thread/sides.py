@@ -123,7 +123,7 @@ class Sides:
             return self.side.id
         self._changed = []
         seed = replace(
-            main.seed("side", call.sender),
+            main.seed("side", call.sender, in_terminal=call.in_terminal),
             context_bytes=main.journal.end if wish.context else 0,
             prompt=wish.prompt,
         )
@@ -182,10 +182,10 @@ class Sides:
         self._remember(replace(self._memo, pagers=self._memo.pagers | {client: review}))
 
     def _close_pager(self, request: req.ClosePager, sender: str) -> None:
-        self._drop_pager(addresses.client_id(sender))
+        self.drop_pager(addresses.client_id(sender))
         self._main.desk.done(sender, request)
 
-    def _drop_pager(self, client: str) -> None:
+    def drop_pager(self, client: str) -> None:
         if client in self._memo.pagers:
             pagers = {other: id_ for other, id_ in self._memo.pagers.items() if other != client}
             self._remember(replace(self._memo, pagers=pagers))
@@ -197,7 +197,7 @@ class Sides:
         return bool(started) or (call is not None and call.name == "review")
 
     def _forget(self, client: str) -> None:
-        self._drop_pager(client)
+        self.drop_pager(client)
         if self.side and client in self.side.participants:
             self.leave(self.side.id, client, lambda: None)
 

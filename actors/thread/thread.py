@@ -9,10 +9,11 @@ from functools import partial
 
 from byway.actors.base import ProcessActor
 from byway.actors.inbox import Delivery, Inbox
-from byway.actors.thread.audience import Audience
+from byway.actors.thread.audience import Audience, Statuses
 from byway.actors.thread.desk import Desk
 from byway.actors.thread.journal import Journal
 from byway.actors.thread.model_calls import ModelCalls
+from byway.actors.thread.outlook import Outlook
 from byway.actors.thread.tool_calls import ToolCalls
 from byway.runtime import addresses, i18n, paths, startup
 from byway.runtime.briefing.occasion import Occasion
@@ -31,7 +32,14 @@ from byway.runtime.errors import Refusal
 from byway.runtime.i18n import say
 from byway.runtime.mcp import catalogue
 from byway.runtime.protocol import requests as req
-from byway.runtime.protocol.internal import Appended, Dismiss, PeerLost, Recovered, Start
+from byway.runtime.protocol.internal import (
+    Appended,
+    ClientLeft,
+    Dismiss,
+    PeerLost,
+    Recovered,
+    Start,
+)
 from byway.runtime.protocol.replies import Done, Passing, Progressed, Remarked, Status, Summary
 from byway.runtime.protocol.status import Upcoming, status_of
 from byway.runtime.rollout import files, reader
@@ -55,16 +63,17 @@ class Thread(ProcessActor):
         self.model = ModelCalls(self)
         self.tools = ToolCalls(self)
         self.desk = Desk(self)
+        self.outlook = Outlook(self._read_upcoming)
         self._inputs: deque[sig.Input] = deque()
         self._feeding = False
         self._early: list[Delivery] | None = []  # What arrives before the rollout has been read.
         self._config: layers.Config | None = None  # The running turn's.
-        self._upcoming: Upcoming | None = None
-        self._shown: Status | None = None
+        self._shown: Statuses | None = None
         self._probe: launch.Probe | None = None
         self._on_probation = start.restarted
         self.unpaused.set()
         self.on(Progressed, lambda passing, _: self.publish(passing))
+        self.on(ClientLeft, lambda left, _: self.outlook.forget(left.client))
         self.on(Remarked, lambda passing, _: self.publish(passing))
 
     # What subclasses decide
@@ -189,7 +198,8 @@ class Thread(ProcessActor):
 
     def speak_to(self, client: str) -> None:
         """Use the configured language, or else this frontend's own."""
-        configured = self._upcoming.config.chosen_locale if self._upcoming else None
+        latest = self.outlook.latest
+        configured = latest.config.chosen_locale if latest else None
         i18n.use(configured or i18n.locale_of(self.audience.environment(client)))
 
     def config_for(self, sender: Sender) -> layers.Config:
@@ -200,9 +210,13 @@ class Thread(ProcessActor):
 
     def review_settings(self, sender: Sender) -> layers.Config:
         """Read the settings again, for the status. Raises Misuse if they are wrong."""
-        config = self.config_for(sender)
-        self._upcoming = Upcoming(config, self.setup_from(config))
+        config = self.outlook.review(sender).config
+        i18n.use(config.settings.locale)
         return config
+
+    def _read_upcoming(self, sender: Sender) -> Upcoming:
+        config = self.read_config(self.audience.environment(sender.client), sender)
+        return Upcoming(config, self.setup_from(config))
 
     def turn_config(self) -> layers.Config:
         self._config = self._config or self.config_for(self.state.ledger.sender)
@@ -217,8 +231,8 @@ class Thread(ProcessActor):
 
         try:
             self._config = config = self.review_settings(prompt.sender)
-            assert self._upcoming is not None
-            setup, earlier = self._upcoming.setup, self.state.ledger.prefix
+            assert self.outlook.latest is not None
+            setup, earlier = self.outlook.latest.setup, self.state.ledger.prefix
             occasion = Occasion(self.kind, config, setup, earlier, prompt.text)
             self.tools.review_policy()
             if catalogue.has_servers(config):
@@ -251,9 +265,16 @@ class Thread(ProcessActor):
 
     # Showing
 
-    def status(self) -> Status:
+    def status(self, client: str = "") -> Status:
         error = self.journal.error and say("session.storage", error=self.journal.error)
-        return status_of(self.state, self._upcoming, error)
+        return status_of(self.state, self.outlook.of(client), error)
+
+    def _statuses(self) -> Statuses:
+        common = self.status()
+        # A running turn is the same for all.
+        others = () if self.state.turn else self.audience.attached
+        each = ((to, self.status(addresses.client_id(to))) for to in others)
+        return Statuses(common, {to: status for to, status in each if status != common})
 
     def publish(self, passing: Passing) -> None:
         self.journal.after(partial(self.audience.show_passing, passing))
@@ -310,11 +331,11 @@ class Thread(ProcessActor):
     def settle(self) -> None:
         self.journal.release()
         self.tools.dispatch()
-        if self.audience.attached and (status := self.status()) != self._shown:
-            self._shown = status
-            self.journal.after(partial(self.audience.show_status, status))
+        if self.audience.attached and (statuses := self._statuses()) != self._shown:
+            self._shown = statuses
+            self.journal.after(partial(self.audience.show_status, statuses))
             if self.journal.error:
-                self.audience.show_status(status)  # This news cannot wait for the disk.
+                self.audience.show_status(statuses)  # This news cannot wait for the disk.
         self.journal.flush(self.summary)
         self.journal.release()
         self.audience.flush()

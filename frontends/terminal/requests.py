@@ -197,7 +197,8 @@ class Requests:
         succeeded = ending.get("outcome") == "done"
         if action == "pager":
             close = partial(self._link.post, req.ClosePager(pane.thread))
-            if succeeded and pane is session.main:
+            # A pager would swallow the rest of a sentence. The scrollback has the findings too.
+            if succeeded and pane is session.main and not (pane.editor.text or pane.picker):
                 findings = partial(lay_out, [*blocks.split(ending["answer"])])
                 session.open_pager(Pager(command, findings, closed=close))
             else:

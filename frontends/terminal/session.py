@@ -74,7 +74,7 @@ class Session:
     def join(self, thread: str, folder: str = "", create_in: str = "") -> None:
         if thread != self.main.thread:
             self.is_moving, self.folder = True, folder
-            request = Attach(thread, create_in=create_in, flags=self.link.client.flags)
+            request = Attach(thread, create_in=create_in, flags=self.link.client.flags, cwd=folder)
             self.link.post(request, partial(self._attached, thread))
 
     def choose_among(self, sessions: Sequence[Summary], cwd: str) -> None:
@@ -106,8 +106,6 @@ class Session:
         self.main.expanded, self._is_adrift = old.expanded, False
         self.main.add(*old.unprinted)
         self.main.restore(old.editor.text)
-        if old.is_busy:
-            self.main.note(say("terminal.still_running", id=old.thread), "quiet")
         if old.thread:
             self.link.post(Detach(old.thread))
 

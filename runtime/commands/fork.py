@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from byway.runtime import wire
 from byway.runtime.commands.invocation import Invocation
 from byway.runtime.commands.listing import headline
+from byway.runtime.commands.sessions import leave
 from byway.runtime.conversation import copying
 from byway.runtime.conversation import events as ev
 from byway.runtime.errors import Misuse, Refusal
@@ -57,4 +58,4 @@ def create_session(call: Invocation, name: str, parts: list[list[ev.Event]]) -> 
         path = files.path_of(session)
         raise Refusal(say("config.unwritable", path=path, error=error.strerror)) from None
     text = say("sessions.created", id=session, origin=call.session) if call.in_terminal else session
-    return Done(text, switch=session)
+    return leave(call, Done(text, switch=session))

@@ -17,14 +17,15 @@ MAX_NAME = 200
 
 
 def new(call: Invocation) -> Done:
-    return _leave(call, Done(switch=addresses.new_id(), action="new"))
+    return leave(call, Done(switch=addresses.new_id(), action="new"))
 
 
 def clear(call: Invocation) -> Done:
-    return _leave(call, Done(switch=addresses.new_id(), action="clear"))
+    return leave(call, Done(switch=addresses.new_id(), action="clear"))
 
 
-def _leave(call: Invocation, done: Done) -> Done:
+def leave(call: Invocation, done: Done) -> Done:
+    """Add to a switch the warning that this session goes on working, if it does."""
     if not (call.state.has_work and call.in_terminal) or done.switch == call.session:
         return done
     warning = say("sessions.left_running", id=call.session)
@@ -38,7 +39,7 @@ def resume(call: Invocation) -> Done:
     if call.argument and not everywhere:
         found = index.find(_unquoted(call.argument), cwd)
         text = "" if call.in_terminal else f"{found.id}  {found.name}"
-        return _leave(call, Done(text, switch=found.id))
+        return leave(call, Done(text, switch=found.id))
     listed = index.sessions(None if everywhere else cwd)
     if not listed:
         return Done(say("session.none_here", folder=cwd))

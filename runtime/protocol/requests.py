@@ -74,6 +74,8 @@ class Attach(ThreadRequest, frozen=True):
     flags: dict[str, str] = {}
     resuming: bool = False  # This frontend was attached before a crash, so the turn goes on.
     side: ThreadId | None = None  # The side that it was in then.
+    pager: str = ""  # The review that it showed then, or was going to.
+    cwd: str = ""  # As in its Submits. With the flags, it decides the status that it is shown.
 
 
 class Detach(ThreadRequest, frozen=True):
