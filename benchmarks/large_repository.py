@@ -82,7 +82,7 @@ def time_snapshots(config: layers.Config, files: list[Path]) -> None:
     with timed("/diff"):
         assert Repository(config).uncommitted().text.count("+changed") == 10
     with timed("/undo"), store.opened("session", config) as opened:
-        undo(opened, "undo", "")
+        undo(opened, "undo", "", print)
     assert all(path.stat().st_size == FILE_BYTES for path in files[:10])
     stored = sum(
         path.stat().st_blocks for path in Path(records.snapshots_dir("session")).rglob("*")

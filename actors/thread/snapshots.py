@@ -103,7 +103,8 @@ class Snapshots:
             from byway.runtime.snapshots.undo import undo
 
             timeline.admit(*writers)  # A crash may have left the last turn open.
-            return undo(store, order.key, permissions.arguments_of(order.call).get("scope", ""))
+            scope = permissions.arguments_of(order.call).get("scope", "")
+            return undo(store, order.key, scope, lambda text: self._main.show(Remarked(text)))
 
         def answer(report: str | Refusal) -> None:
             result = sig.Result(str(report), ok=isinstance(report, str))

@@ -5,7 +5,7 @@ import os
 import shutil
 import tempfile
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Literal
 
 from msgspec.structs import replace
@@ -25,15 +25,18 @@ KEPT_COPIES = 20
 Scope = Literal["", "rest", "all"]
 
 
-def undo(store: Store, undo_id: str, scope: Scope) -> str:
-    """Return the report. Raises Refusal, and then the turn can still be undone."""
+def undo(store: Store, undo_id: str, scope: Scope, tell: Callable[[str], None]) -> str:
+    """Return the report. Raises Refusal, and then the turn can still be undone.
+
+    The model reads the report, so news of what a side did goes to `tell`, for the person alone.
+    """
     journal = store.journal
     if journal.undo_id != undo_id:
         if not (stored := records.turn_files(store.session)):
             return say("undo.nothing")
         turn = records.load(stored[-1], TurnRecord("", problem=say("undo.damaged")))
         try:
-            report = _Undo(store, turn).run(scope)
+            report = _Undo(store, turn, tell).run(scope)
         except OSError as error:
             raise Refusal(say("undo.failed", error=error)) from None
         # Written first: a crash between the two steps must not let this go on to an older turn.
@@ -43,8 +46,8 @@ def undo(store: Store, undo_id: str, scope: Scope) -> str:
 
 
 class _Undo:
-    def __init__(self, store: Store, turn: TurnRecord) -> None:
-        self._store, self._turn = store, turn
+    def __init__(self, store: Store, turn: TurnRecord, tell: Callable[[str], None]) -> None:
+        self._store, self._turn, self._tell = store, turn, tell
         self._tree = Tree(turn.root, store.limits.file_bytes)
         self._failures: dict[str, str] = {}
 
@@ -124,12 +127,14 @@ class _Undo:
     def _report(self, due: dict[str, Change], left: set[str], copies: str) -> list[str]:
         turn = self._turn
         done = {name: change for name, change in due.items() if name not in self._failures}
+        if alone := turn.by_side - done.keys():
+            self._tell(say("undo.by_side", files=self._names(alone)))
+        if shared := turn.by_side & done.keys():
+            self._tell(say("undo.after_side", files=self._names(shared)))
         groups = {
             "undo.restored": [name for name, change in done.items() if change.before],
             "undo.removed": [name for name, change in done.items() if not change.before],
             "undo.left": left,
-            "undo.by_side": turn.by_side - done.keys(),
-            "undo.after_side": turn.by_side & done.keys(),
             "undo.uncovered": turn.uncovered,
             "undo.not_restored": [f"{name} ({why})" for name, why in self._failures.items()],
         }

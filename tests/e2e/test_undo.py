@@ -65,7 +65,9 @@ def test_a_sides_edits_are_announced_and_left_alone(byway, model, project, optio
     (byway.root / "go").touch()
     terminal.wait_for("files_changed")
 
-    assert "a side changed them: side.txt" in byway.ok("exec", "--continue", "/undo")
+    assert "a side changed them: side.txt" in byway.run("exec", "--continue", "/undo").stderr
+    byway.ok("exec", "--continue", "go on")
+    assert b"side.txt" not in model.requests[-1].body
     assert project.files() == {"a.txt": b"one\n", "side.txt": b"side\n"}
 
 

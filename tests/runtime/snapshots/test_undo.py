@@ -47,7 +47,9 @@ class Session(Project):
 
     def undo(self, scope="", undo_id=""):
         with self.opened() as opened:
-            return undo(opened, undo_id or addresses.new_id(), scope)
+            told = []
+            report = undo(opened, undo_id or addresses.new_id(), scope, told.append)
+            return "\n".join((report, *told))
 
     def stored(self):
         files = Path(records.snapshots_dir(self.id)).rglob("*")
