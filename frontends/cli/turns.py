@@ -1,5 +1,6 @@
 """`byway exec` and `byway side`."""
 
+import contextlib
 import sys
 
 from byway.frontends import sessions
@@ -43,10 +44,12 @@ def _attended() -> Attended:
 
 
 def _prompt(options: Options) -> str:
-    if options.prompt != ["-"]:
+    *words, last = options.prompt
+    if last != "-":
         return " ".join(options.prompt)
     try:
-        return sys.stdin.buffer.read().decode("utf-8-sig")
+        piped = sys.stdin.buffer.read().decode("utf-8-sig")
+        return f"{' '.join(words)}\n\n{piped}" if words else piped
     except UnicodeDecodeError as error:
         raise Misuse(say("cli.stdin_not_text", error=error)) from None
 
@@ -71,7 +74,19 @@ def _run(conversation: Conversation, text: str, *, as_json: bool) -> int:
         printer.warning(say("cli.nothing_kept"))
     else:
         printer.finish(ending)
+    if _has_unread_input():
+        printer.warning(say("cli.stdin_unread"))
     return _exit_status(ending, printer)
+
+
+def _has_unread_input() -> bool:
+    """Look without reading, which could hang a script or take the lines of its loop."""
+    import fcntl
+    import termios  # Only once the answer is out.
+
+    with contextlib.suppress(OSError):
+        return not sys.stdin.isatty() and any(fcntl.ioctl(sys.stdin, termios.FIONREAD, bytes(4)))
+    return False
 
 
 def _exit_status(ending: Ending, printer: Printer) -> int:
@@ -82,5 +97,7 @@ def _exit_status(ending: Ending, printer: Printer) -> int:
         return INTERRUPTED
     if not ending.done.goal:
         return 0
+    if ending.goal is None:
+        raise Refusal(say("goal.cleared"))
     printer.warning(say("goal.stopped", description=describe_goal(ending.goal)))
-    return 0 if ending.goal and ending.goal.state == "complete" else 1
+    return 0 if ending.goal.state == "complete" else 1

@@ -1,0 +1,18 @@
+from tests.harness import messages
+
+
+def test_a_final_dash_adds_standard_input_to_the_prompt(byway, model):
+    done = byway.run("exec", "Explain this.", "-", text="the diff\n")
+
+    assert messages(model.wait(0)) == [("user", "Explain this.\n\nthe diff\n")]
+    assert done.stderr == ""
+
+
+def test_input_that_was_not_asked_for_stays_unread_and_is_pointed_out(byway, model, tmp_path):
+    (tmp_path / "tasks").write_text("the next task\n")
+    with open(tmp_path / "tasks") as tasks:
+        done = byway.finish(byway.start("exec", "one task", stdin=tasks))
+
+        assert tasks.read() == "the next task\n"
+    assert "end the prompt with -" in done.stderr
+    assert messages(model.wait(0)) == [("user", "one task")]
