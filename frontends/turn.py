@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from msgspec import convert
 from msgspec.structs import replace
 
 from byway.runtime import addresses
@@ -54,7 +55,8 @@ class Turn:
         self.done: Done | None = None
         self.failure: Refusal | None = None
         self._last = Ending(Done())
-        self._over = self._in_turn = self._is_goal = self._goal_stopped = False
+        self._over = self._in_turn = self._goal_stopped = False
+        self._goal = ""  # Its text, if the prompt set one going.
         self._status = Status()
         self._asked: set[str] = set()
 
@@ -119,17 +121,27 @@ class Turn:
     def _see_item(self, item: Item) -> None:
         kind, prompt = item["type"], item.get("prompt", {})
         subject, for_goal = prompt.get("id", item.get("id")), prompt.get("kind") == "goal"
-        self._is_goal = self._is_goal or (for_goal and subject == self.id)
-        ours = subject == self.running or (self._is_goal and (for_goal or kind == "goal_changed"))
+        if for_goal and subject == self.id:
+            self._goal = prompt["text"]
+        ours = subject == self.running or (self._goal and (for_goal or kind == "goal_changed"))
         if kind in ("message_queued", "turn_started") and ours:
             self._in_turn, self.running = self._in_turn or kind == "turn_started", subject
         if self._in_turn or ours or kind in FOR_THE_PERSON:
             self.listener.item(item)
         if kind == "goal_changed" and ours:
-            self._goal_stopped = not item["goal"] or item["goal"]["state"] != "active"
-        elif kind == "message_withdrawn" and ours and not self._is_goal:
+            self._see_goal(item["goal"] and convert(item["goal"], Goal))
+        elif kind == "message_withdrawn" and ours and not self._goal:
             self._over, self._last = True, Ending(Done(), "interrupted", "", say("turn.withdrawn"))
         elif kind == "turn_ended" and self._in_turn:
             answer = item["answer"] or self._last.answer
-            self._last = Ending(Done(), item["outcome"], answer, item["error"])
-            self._in_turn, self._over = False, not self._is_goal
+            self._last = Ending(Done(), item["outcome"], answer, item["error"], self._last.goal)
+            self._in_turn, self._over = False, not self._goal
+
+    def _see_goal(self, changed: Goal | None) -> None:
+        if changed is None or changed.text == self._goal:
+            self._goal_stopped = changed is None or changed.state != "active"
+            self._last = replace(self._last, goal=changed)
+        elif self._goal_stopped:
+            self._over = True  # The next goal was set while this one's last turn was ending.
+        else:
+            self._over, self.failure = True, Refusal(say("goal.replaced", text=self._goal))

@@ -14,22 +14,30 @@ from byway.runtime.i18n import say
 from byway.runtime.protocol.replies import Done
 
 # A budget that was taken for part of the text would leave the goal without a limit.
-LEADING_BUDGET = re.compile(r"\A--budget(?:[=\s]+(\d{1,3}(?: \d{3})+\b|\S*)|\Z)\s*")
-TRAILING_BUDGET = re.compile(r"\s--budget[=\s]+(\d\S*)\Z")
+BUDGET_FLAG = "(?:--|[—–]-?)budget"  # Phones and Macs turn two hyphens into a dash.
+LEADING_BUDGET = re.compile(rf"\A{BUDGET_FLAG}(?:[=\s]+(\d{{1,3}}(?: \d{{3}})+\b|\S*)|\Z)\s*")
+TRAILING_BUDGET = re.compile(rf"\s{BUDGET_FLAG}[=\s]+(\d\S*)\Z")
+STRAY_OPTION = re.compile(
+    rf"\A[-—–]+\w+|\Abudget(?=\s+\d)|{BUDGET_FLAG}(?=[=\s]+\d)", re.IGNORECASE
+)
+END_OF_OPTIONS = re.compile(r"--\s+")
 BUDGET_CHANGE = re.compile(r"budget(?:\s+(-?\d[\d ]*\S*))?\Z")
 TOKENS = re.compile(
-    r"(\d{1,3}(?:[,_ ]\d{3})+|\d{1,15}|\d{1,9}\.\d{1,2}(?=[km]))([km]?)\Z", re.IGNORECASE
+    r"(\d{1,3}(?:[,_ ]\d{3})+|\d{1,15}|\d{1,9}\.\d{1,2}(?=[kmкм]))([kmкм]?)\Z", re.IGNORECASE
 )
-MULTIPLIERS = {"": 1, "k": 1_000, "m": 1_000_000}
+MULTIPLIERS = {"": 1, "k": 1_000, "m": 1_000_000, "к": 1_000, "м": 1_000_000}
+# Each of these would otherwise become a goal of its own, with no budget.
+SYNONYMS = {"stop": "pause", "cancel": "clear", "off": "clear", "continue": "resume"}
 
 
 def run(call: Invocation) -> Done:
     goal, word = call.state.ledger.goal, call.argument.lower()
+    word = SYNONYMS.get(word, word)
     if word in ("", "status"):
         return Done(describe_goal(goal))
     budget = BUDGET_CHANGE.match(word)
     if not (budget or word in ("pause", "resume", "clear")):
-        return _pursue(call, parse(call.argument))
+        return _begin(call, parse(call.argument))
     if goal is None:
         raise Refusal(say("goal.none"))
     if word == "resume":
@@ -50,6 +58,16 @@ def run(call: Invocation) -> Done:
     return Done("\n".join((describe_goal(goal), *hint)))
 
 
+def _begin(call: Invocation, goal: Goal) -> Done:
+    old, request = call.state.ledger.goal, call.request
+    if not (old and old.state == "active") or request.id in call.state.ledger.accepted:
+        return _pursue(call, goal)
+    if request.attended in ("terminal", "ask") and not request.confirmed:
+        return Done(confirm=say("goal.confirm_replace", text=old.text))
+    done = _pursue(call, goal)
+    return replace(done, warnings=(say("goal.replaced", text=old.text), *done.warnings))
+
+
 def _pursue(call: Invocation, goal: Goal) -> Done:
     words, warnings = call.message(goal.text)
     if words.id not in call.state.ledger.accepted:
@@ -63,12 +81,19 @@ def _pursue(call: Invocation, goal: Goal) -> Done:
 
 
 def parse(argument: str) -> Goal:
-    option = LEADING_BUDGET.search(argument) or TRAILING_BUDGET.search(argument)
-    budget = _tokens(option[1] or "") if option else None
-    text = (argument[: option.start()] + argument[option.end() :] if option else argument).strip()
-    if not text:
+    text, budget = argument, None
+    if option := LEADING_BUDGET.match(text):
+        text, budget = text[option.end() :], _tokens(option[1] or "")
+    if end := END_OF_OPTIONS.match(text):
+        text = text[end.end() :]
+    else:
+        if budget is None and (option := TRAILING_BUDGET.search(text)):
+            text, budget = text[: option.start()], _tokens(option[1])
+        if stray := STRAY_OPTION.search(text):
+            raise Misuse(say("goal.stray_option", option=stray[0]))
+    if not text.strip():
         raise Misuse(say("goal.usage"))
-    return Goal(text, budget=budget)
+    return Goal(text.strip(), budget=budget)
 
 
 def _tokens(text: str) -> int:

@@ -44,6 +44,9 @@ def run(call: Invocation) -> Done:
 def _begin(call: Invocation) -> Done:
     if not call.argument:
         return _decide() if _plan(call) else modes.enter(call, "plan")
+    waiting = [prompt for prompt in call.state.ledger.queue if prompt.id != call.request.id]
+    if waiting and call.config.settings.mode != "plan":
+        raise Refusal(say("plan.queue"))
     entered, sent = modes.enter(call, "plan"), call.send(call.argument)
     hint = () if call.in_terminal else (say("plan.how_to_accept"),)
     return replace(sent, warnings=entered.warnings + sent.warnings + hint)

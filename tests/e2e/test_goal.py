@@ -5,6 +5,7 @@ import pytest
 from benchmarks.scripted_model import Calls, Error, Gate, Shell, Text
 from byway.runtime.conversation import goals
 from byway.runtime.errors import Refusal
+from byway.runtime.protocol.requests import Submit
 from tests.frontend import Frontend
 from tests.harness import messages, tool_results, until
 
@@ -137,7 +138,7 @@ def test_a_reply_meant_for_the_old_goal_cannot_complete_a_new_one(byway, model):
     person.submit("/goal the first")
     model.wait(0)
 
-    person.submit("/goal the second")
+    person.do(Submit(person.session, "/goal the second"))
     gate.open()
 
     goal = stopped(person)

@@ -15,6 +15,8 @@ from byway.runtime.errors import Misuse
         ("--budget 50,000 ship it", 50_000),
         ("--budget 50 000 ship it", 50_000),
         ("ship it --budget 5k", 5000),
+        ("—budget 5к ship it", 5000),
+        ("--budget 5k -- ship it", 5000),
     ],
 )
 def test_a_budget_is_read_as_people_write_it(argument, budget):
@@ -22,11 +24,27 @@ def test_a_budget_is_read_as_people_write_it(argument, budget):
 
 
 @pytest.mark.parametrize(
-    "argument", ["--budget", "--budget 5k", "--budget 0 x", "--budget -5 x", "--budget 1.500 x"]
+    "argument",
+    [
+        *("--budget", "--budget 5k", "--budget 0 x", "--budget -5 x", "--budget 1.500 x"),
+        *("--budjet 5k fix", "-budget 5k fix", "fix --budget 5k the tests", "budget 5k fix tests"),
+    ],
 )
 def test_a_goal_with_an_unclear_budget_or_no_text_is_refused(argument):
     with pytest.raises(Misuse):
         goal.parse(argument)
+
+
+@pytest.mark.parametrize(
+    ("argument", "text"),
+    [
+        ("-- make --budget 5k work", "make --budget 5k work"),
+        ("document the --budget flag", "document the --budget flag"),
+        ("- fix the tests\n- ship it", "- fix the tests\n- ship it"),
+    ],
+)
+def test_a_goal_may_speak_of_options(argument, text):
+    assert goal.parse(argument) == Goal(text)
 
 
 def test_findings_are_taken_out_of_a_fence_and_the_gravest_comes_first():
