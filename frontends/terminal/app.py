@@ -107,6 +107,8 @@ class App:
         session, screen = self.session, self._screen
         if self._next_frame:
             self._next_frame.cancel()
+        if screen.is_outdated:  # A key came ahead of the signal. Painting first would cost a row.
+            screen.resize()
         if session.is_over or session.failure:
             self._loop.stop()
         elif session.pager:

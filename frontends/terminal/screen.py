@@ -51,6 +51,10 @@ class Screen:
     def width(self) -> int:
         return self._columns - 1  # Terminals disagree about what writing the last column does.
 
+    @property
+    def is_outdated(self) -> bool:
+        return tty.size() != (self._columns, self.height)
+
     def paint_inline(self, finished: Rows, live: Frame) -> None:
         """Print `finished` for good, with `live` under it."""
         self._leave_full()
