@@ -80,20 +80,30 @@ class Terminal:
     def resize(self, columns, rows):
         self.tmux("resize-window", "-x", columns, "-y", rows)
 
+    def _between_frames(self, *arguments):
+        """Run a tmux command while no frame is half drawn. Wrapping is off during each frame."""
+
+        def look():
+            shown = self.tmux("display-message", "-p", "#{wrap_flag}", ";", *arguments)
+            wraps, _, output = shown.partition("\n")
+            return [output] if wraps == "1" else None
+
+        return until(look, "the end of a frame")[0]
+
     def screen(self, *, colour=False):
-        return self.tmux("capture-pane", "-p", *["-e"] * colour).rstrip("\n")
+        return self._between_frames("capture-pane", "-p", *["-e"] * colour).rstrip("\n")
 
     def scrollback(self, *, colour=False):
         """Return all that has scrolled off, followed by the screen."""
-        return self.tmux("capture-pane", "-p", "-S", "-", *["-e"] * colour).rstrip("\n")
+        return self._between_frames("capture-pane", "-p", "-S", "-", *["-e"] * colour).rstrip("\n")
 
     def value(self, name):
         """Return one of tmux's facts about the window, such as alternate_on."""
-        return self.tmux("display-message", "-p", f"#{{{name}}}").strip()
+        return self._between_frames("display-message", "-p", f"#{{{name}}}").strip()
 
     def draft(self):
         """Return the input's row, up to the cursor and without its mark."""
-        shown = self.tmux(
+        shown = self._between_frames(
             "display-message", "-p", "#{cursor_y} #{cursor_x}", ";", "capture-pane", "-p"
         )
         place, *rows = shown.split("\n")
