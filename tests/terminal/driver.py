@@ -78,7 +78,13 @@ class Terminal:
         self.tmux("load-buffer", "-", ";", "paste-buffer", "-d", *options, data=text.encode())
 
     def resize(self, columns, rows):
+        """Resize, and wait until the program is told. tmux puts that off for up to 250 ms."""
         self.tmux("resize-window", "-x", columns, "-y", rows)
+        device = os.open(self.value("pane_tty"), os.O_RDONLY | os.O_NOCTTY)
+        try:
+            until(lambda: os.get_terminal_size(device) == (columns, rows), "the new size")
+        finally:
+            os.close(device)
 
     def _between_frames(self, *arguments):
         """Run a tmux command while no frame is half drawn. Wrapping is off during each frame."""
