@@ -18,7 +18,8 @@ def answered(terminal, model, answer="the answer", **options):
     window = terminal(**options)
     model.steps.append(Text(answer))
     window.send("hello")
-    window.wait_until(lambda screen: answer[-3:] in screen and "Working" not in screen)
+    last_word = f" {answer.split()[-1]}"  # Without the space, a random folder's name could match.
+    window.wait_until(lambda screen: last_word in screen and "Working" not in screen)
     return window
 
 

@@ -31,7 +31,7 @@ def test_a_working_day_with_sides_that_leave_no_trace(byway, model, terminal):
     model.steps += [about_the_file := Gate(Text("It sets one name."))]
     window.send("what does @app.py do")
     window.wait_for_draft("")
-    window.wait_for("what does @app.py do")
+    window.wait_for("↳ what does @app.py do")
     held.open()
     assert b"the_source" in model.wait(3).body
     model.steps += [Text("Another aside.")]
