@@ -110,9 +110,10 @@ def test_a_side_outlives_a_cut_link_and_main_stays_paused(byway, far, model):
 
 
 def test_ctrl_c_reaches_the_remote_turn_over_the_same_link(byway, far, model):
-    model.steps += [Gate(Text("never"))]
-    running = byway.start("exec", *there(far), "go")
-    model.wait(0)
+    model.steps += [Gate(Text("half and half", deltas=2), before=1)]
+    running = byway.start("exec", "--json", *there(far), "go")
+    # Nothing follows this event. Struck in the middle of a read, the client would connect again.
+    next(line for line in running.stdout if json.loads(line)["type"] == "reply_progressed")
 
     os.killpg(running.pid, signal.SIGINT)  # A terminal signals ssh too.
 
