@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import signal
 import stat
 import sys
@@ -226,7 +225,7 @@ def test_removing_the_data_folder_does_not_make_a_second_daemon(byway):
     byway.ok("exec", "one")
     first = byway.daemon()["pid"]
 
-    shutil.rmtree(byway.data)
+    byway.data.rename(byway.root / "removed")  # In one step, since the daemon still writes there.
 
     assert byway.ok("exec", "two") == "ok"
     assert byway.daemon()["pid"] == first
