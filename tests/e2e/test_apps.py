@@ -35,13 +35,16 @@ def test_a_sign_in_lasts_through_expiry_and_ends_with_the_sign_out(byway, model,
         frontend.wait_for("turn_ended", ended + 1)
         return tool_results(model.requests[-1])[-1]
 
+    def listed():
+        return until(lambda: "starting" not in (text := frontend.submit("/apps").text) and text)
+
     [choice] = until(lambda: frontend.submit("/apps").choices)
     address = service.consent(page_in(frontend.submit(choice.value).text))
     with pytest.raises(Refusal, match="No sign-in is waiting"):
         frontend.submit(f"/apps finish {address}-of-another-sign-in")
     assert b"Signed in to mail" in BROWSER.open(address).read()
     until(lambda: frontend.status() and "Signed in to mail" in str(frontend.items), "the remark")
-    assert "1 tool  (signed in)" in frontend.submit("/apps").text
+    assert "1 tool  (signed in)" in listed()
     assert result_of(INBOX) == "two letters"
 
     service.tokens.clear()
@@ -61,7 +64,7 @@ def test_a_sign_in_lasts_through_expiry_and_ends_with_the_sign_out(byway, model,
 
     assert "revoked" in frontend.submit("/apps logout mail").text
     assert service.revoked
-    assert "needs a sign-in" in frontend.submit("/apps").text
+    assert "needs a sign-in" in listed()
 
 
 def test_without_a_browser_the_address_can_be_pasted_into_any_session(byway, service):

@@ -40,6 +40,7 @@ def test_a_side_keeps_the_tools_that_it_opened_with_on_mains_connections(byway, 
     before = offered(turn(frontend, model, thread=side))
 
     turn(frontend, model, call("register", "late"), call("unregister", "echo"))
+    until(lambda: "tiny__echo" not in frontend.submit("/mcp tools tiny").text, "the new list")
     in_main = turn(frontend, model, call("late", "x"))
     in_side = turn(frontend, model, call("late"), call("echo"), call("pid"), thread=side)
 
@@ -184,6 +185,10 @@ def test_servers_are_added_switched_and_removed_by_command(byway, model):
     assert offered(turn(frontend, model)) == []
     until(lambda: not processes_with(mark), "the server to go")
 
+    frontend.submit("/mcp enable tiny")  # A new host may take longer to start than this waits.
+    until(lambda: "tiny__look" in frontend.submit("/mcp tools tiny").text)
+    frontend.submit("/mcp disable tiny")
+    until(lambda: not processes_with(mark), "the server to go")
     assert frontend.submit("/mcp enable tiny").text == "MCP server tiny: 9 tools"
     [first] = processes_with(mark)
     frontend.submit("/mcp reload")

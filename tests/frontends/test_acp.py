@@ -193,6 +193,7 @@ def test_the_editors_mcp_servers_work_and_their_secrets_stay_off_the_disk(byway,
     editor.new(
         [{"name": "vault", "command": sys.executable, "args": ["-c", MCP_SERVER], "env": secret}]
     )
+    until(lambda: editor.prompt("/mcp") and "1 tool" in said(editor.received), "the server")
 
     assert editor.prompt("go") == {"stopReason": "end_turn"}
 

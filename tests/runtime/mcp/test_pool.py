@@ -5,10 +5,11 @@ import pytest
 
 from byway.runtime.conversation.signals import Result
 from byway.runtime.conversation.values import Call
-from byway.runtime.mcp import health
+from byway.runtime.mcp import connection, health
 from byway.runtime.mcp.messages import Orders, SurveyServers
 from byway.runtime.mcp.pool import Pool
 from byway.runtime.mcp.servers import Server, Spec
+from tests.harness import PATIENCE
 from tests.processes import is_alive
 from tests.projects import Project
 from tests.servers import command, table, tiny
@@ -61,6 +62,20 @@ def test_a_server_of_the_current_protocol_is_followed_as_its_tools_change(sessio
 
     session.run(listed())
     assert session.names(current) == ["s__late", "s__register"]
+
+
+def test_a_turn_waits_for_a_server_that_is_starting_or_listing_again(session, monkeypatch):
+    monkeypatch.setattr(connection, "FIRST_WAIT_SECONDS", PATIENCE)
+    monkeypatch.setattr(connection, "RELIST_WAIT_SECONDS", PATIENCE)
+    question = SurveyServers(Orders((server(command("tiny.py")),), "en"), for_turn=True)
+
+    def offered():
+        [report] = session.run(session.pool.survey(question, in_charge=True)).reports
+        return [tool.name for tool in report.tools]
+
+    assert "s__register" in offered()
+    session.call("register", "late")
+    assert "s__late" in offered()
 
 
 @pytest.mark.parametrize("manner", ["ignore", "exit"])
