@@ -86,6 +86,11 @@ class Byway:
         assert "Traceback" not in err, err
         return subprocess.CompletedProcess(process.args, process.returncode, out, err)
 
+    def wait_for_started(self):
+        """Wait until every process from `start` has exited."""
+        for process in self._started:
+            process.wait(PATIENCE)
+
     def run(self, *arguments, text=None, **where):
         return self.finish(self.start(*arguments, stdin=subprocess.PIPE, **where), text)
 

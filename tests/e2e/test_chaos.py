@@ -145,6 +145,9 @@ def test_random_kills_lose_nothing_repeat_nothing_and_leave_nothing(byway, model
         sent = typing.result()
         approving.result()
 
+    byway.wait_for_started()  # A side that outlives the work would still add its charge.
+    onlooker.round_trip()
+    onlooker.wait_for_status(lambda status: status.side is None)
     for frontend in (typist, approver, onlooker):
         frontend.round_trip()
     stored = byway.events(typist.session)
