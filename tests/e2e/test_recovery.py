@@ -38,7 +38,7 @@ def kill(byway, role):
 def test_a_kill_during_a_command_never_runs_it_twice(byway, model, role, result):
     model.steps += [Shell(WAITS_FOR_GO), Text("done")]
     running = byway.start("exec", "work")
-    until((byway.project / "runs").exists)
+    until(lambda: (runs := byway.project / "runs").exists() and runs.read_text())
     before = [actor["pid"] for actor in byway.daemon()["actors"]]
 
     kill(byway, role)

@@ -65,11 +65,13 @@ def listener(asker):
         yield server
 
 
-def test_a_server_that_is_not_running_is_named(asker, listener):
-    port = listener.getsockname()[1]
-    listener.shutdown(socket.SHUT_RDWR)
+def test_a_server_that_is_not_running_is_named(asker):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))  # While it is held, no other test's server gets the port.
+        port = deaf.getsockname()[1]
+        asker.serve(url=f"http://127.0.0.1:{port}/v1")
 
-    assert f"Cannot reach http://127.0.0.1:{port}: Connection refused" in asker.ask().error
+        assert f"Cannot reach http://127.0.0.1:{port}: Connection refused" in asker.ask().error
 
 
 @pytest.mark.parametrize("scheme", ["http", "https"], ids=["waiting", "in the TLS handshake"])
