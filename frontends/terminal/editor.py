@@ -73,7 +73,10 @@ class Editor(Buffer):
         control.buffer = self
         with set_app(engine):
             engine.key_processor.feed_multiple(list(key.presses))
-            engine.key_processor.process_keys()
+            try:
+                engine.key_processor.process_keys()
+            except IndexError:  # prompt_toolkit's vi operators fail on a named register: "adw.
+                engine.vi_state.operator_func = engine.vi_state.operator_arg = None
 
     def put(self, text: str) -> None:
         self.save_to_undo_stack()

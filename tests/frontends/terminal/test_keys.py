@@ -61,6 +61,21 @@ def test_any_keys_leave_the_cursor_inside_a_frame_that_fits(keymap, typed):
     editor.use_keymap("emacs")
 
 
+@pytest.mark.parametrize(("operator", "left"), [("d", "two!"), ("y", "one two!")])
+def test_a_named_register_leaves_the_vi_keys_working(operator, left):
+    async def press_all():
+        editor.use_keymap("vi")
+        draft, keyboard = editor.Editor(), Keyboard()
+        draft.put("one two")
+        for burst in f'\x1b0"a{operator}wA!':
+            for key in keyboard.keys(burst.encode()):
+                draft.press(key)
+        editor.use_keymap("emacs")
+        return draft.text
+
+    assert asyncio.run(press_all()) == left
+
+
 def test_history_is_private_shared_and_survives_a_damaged_line(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
     file = tmp_path / "byway/history.jsonl"
