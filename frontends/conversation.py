@@ -51,10 +51,13 @@ class Conversation:
         images: tuple[bytes, ...] = (),
     ) -> Turn:
         turn = Turn(self.thread, listener)
+        self._submit(turn, text, confirmed, images)
+        return turn
+
+    def _submit(self, turn: Turn, text: str, confirmed: bool, images: tuple[bytes, ...]) -> None:
         self.turns.append(turn)
         how = (self.cwd, self.client.flags, self.attended, confirmed)
         self.client.post(req.Submit(self.thread, text, *how, images, id=turn.id))
-        return turn
 
     def see(self, notice: Notice) -> None:
         """Give a notice to every prompt under way."""
@@ -83,8 +86,8 @@ class Conversation:
         """Send a message or a command, and return once it is on disk."""
         while not self._attaching and self._receive(0):
             pass  # Old news, such as of a disk that was full, is not about this prompt.
-        turn = self.send(text, listener, confirmed=confirmed)
-        with self._interrupting(turn):
+        with self._interrupting(turn := Turn(self.thread, listener)):
+            self._submit(turn, text, confirmed, ())
             while not turn.is_acknowledged:
                 self._receive()
         if not (question := turn.reply().confirm):
