@@ -32,7 +32,7 @@ from byway.runtime.wire import Value
 if TYPE_CHECKING:
     from byway.actors.main_thread import MainThread
 
-REJOIN_SECONDS = 1.0
+REJOIN_SECONDS = 3.0  # Long enough for SSH, or a busy machine.
 
 
 class Side(Value, frozen=True):
