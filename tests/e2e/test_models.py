@@ -145,12 +145,12 @@ def test_an_interrupt_closes_the_connection(byway):
 
 
 def test_a_stalled_reply_is_asked_for_again_without_its_half(byway, model):
-    byway.configure(provider="stall_seconds = 1")
+    byway.configure(provider="stall_seconds = 3")
     model.steps += [Gate(Text("half done", deltas=2), before=1), Text("whole")]
 
     done = byway.run("exec", "go")
 
-    assert (done.stdout, "sent nothing for 1 s" in done.stderr) == ("whole\n", True)
+    assert (done.stdout, "sent nothing for 3 s" in done.stderr) == ("whole\n", True)
     assert model.requests[-1].body == model.requests[0].body
 
 

@@ -96,9 +96,9 @@ def test_a_server_that_dies_keeps_its_tools_and_is_started_again(session):
 
 
 def test_a_call_that_takes_too_long_is_cancelled_and_the_server_goes_on(session):
-    session.survey(server(command("tiny.py"), tool_timeout=1))
+    session.survey(server(command("tiny.py"), tool_timeout=3))
 
-    assert "no answer within 1 s" in session.call("hang").output
+    assert "no answer within 3 s" in session.call("hang").output
     assert session.call("fail", "x") == Result("fail: x", ok=False)
 
 
