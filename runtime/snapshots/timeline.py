@@ -16,7 +16,7 @@ from byway.runtime.errors import Refusal
 from byway.runtime.git import TooSlow
 from byway.runtime.i18n import say
 from byway.runtime.rollout import reader
-from byway.runtime.snapshots import authorship, records
+from byway.runtime.snapshots import authorship, neighbours, records
 from byway.runtime.snapshots.authorship import Activity
 from byway.runtime.snapshots.records import Change, Journal, Picture, TurnRecord
 from byway.runtime.snapshots.shadow import Progress, Shadow, TooLarge
@@ -111,12 +111,14 @@ class Timeline:
         main = self._activity(self._store.session, turn.id) if turn else Activity()
         side = self._activity(journal.side) if journal.side else Activity()
         own, by_side, uncovered = dict(turn.changes if turn else {}), set(), set()
+        theirs = neighbours.written(self._store.session, since) if turn and changes else set()
         for name in (*changes, *others):
             moment = authorship.moment_of(name.removesuffix("/"), since)
             if side.includes(moment):
                 by_side.add(name)
             elif name in changes:
                 doubtful = moment.exact and not main.includes(moment)
+                doubtful |= os.path.join(since.root, name) in theirs
                 _extend(own, name, replace(changes[name], doubtful=doubtful))
             elif main.includes(moment) or not moment.exact:
                 uncovered.add(name)

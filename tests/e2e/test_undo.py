@@ -1,3 +1,4 @@
+import os
 import time
 
 import pytest
@@ -114,3 +115,20 @@ def test_everyone_who_leaves_a_side_is_told_what_it_has_changed(byway, model, pr
     joiner.submit("and another", side)
     joiner.wait_for("turn_ended", 2, thread=side)
     assert joiner.escape(side).warnings == ("The side conversation changed: first, second",)
+
+
+def test_undo_spares_what_another_session_wrote_during_a_command(byway, model, project):
+    model.steps += [Shell("echo two > a.txt; cat go")]
+    os.mkfifo(byway.project / "go")
+    working = byway.start("exec", "long work")
+    until(lambda: (byway.project / "a.txt").read_text() == "two\n")
+    session = byway.session()["id"]
+    model.steps += [Calls(("write_file", {"path": "theirs.txt", "content": "kept\n"}))]
+    byway.ok("exec", "other work")
+    (byway.project / "go").write_text("")
+    byway.finish(working)
+
+    assert "theirs.txt" in byway.run("exec", "--session", session, "/undo").stderr
+    byway.ok("exec", "--session", session, "/undo rest")
+
+    assert project.files() == {"a.txt": b"one\n", "theirs.txt": b"kept\n"}
