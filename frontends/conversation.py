@@ -106,9 +106,14 @@ class Conversation:
 
     def wait(self, turn: Turn) -> Ending:
         """Wait for the turn's end; or for a goal, until the goal stops."""
-        with self._interrupting(turn):
-            while not turn.is_over:
-                self._receive()
+        try:
+            with self._interrupting(turn):
+                while not turn.is_over:
+                    self._receive()
+        except Refusal as refusal:
+            if turn.is_queued:  # Or its sender would send it again, and it would run twice.
+                raise Refusal(f"{refusal} {say('turn.still_queued')}") from None
+            raise
         return self.ending_of(turn)
 
     def run(self, text: str, listener: Listener) -> Ending:

@@ -36,6 +36,8 @@ class Here:
             folder = self._folder  # The present folder has been removed.
         if not os.path.isabs(folder) or not os.path.isdir(folder):
             raise Misuse(say("session.no_folder", folder=folder))
+        if folder.encode(errors="replace") != os.fsencode(folder):
+            raise Misuse(say("session.folder_not_text", folder=folder))
         return folder
 
     def connect(self) -> socket.socket:

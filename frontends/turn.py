@@ -70,6 +70,10 @@ class Turn:
             return self.failure is not None
         return self._over or not self.done.turn
 
+    @property
+    def is_queued(self) -> bool:
+        return any(queued.id == self.id for queued in self._status.queue)
+
     def reply(self) -> Done:
         """Return the daemon's reply, or raise its refusal."""
         if self.failure:

@@ -50,3 +50,16 @@ def test_a_request_for_a_plan_leaves_queued_messages_their_rights(byway, model):
 
     assert messages(model.wait(1))[-1] == ("user", "implement it")
     assert b"plan mode" not in model.wait(1).body
+
+
+def test_exec_says_that_its_prompt_outlives_a_stopped_daemon(byway, model):
+    model.steps += [Gate(Text("never sent"))]
+    person = Frontend(byway)
+    person.submit("one")
+    model.wait(0)
+    waiting = byway.start("exec", "--continue", "two")
+    person.wait_for_status(lambda status: [queued.text for queued in status.queue] == ["two"])
+
+    byway.ok("daemon", "stop")
+
+    assert "still queued" in byway.finish(waiting).stderr

@@ -107,3 +107,11 @@ def test_the_persons_own_command_is_shown_to_the_model(byway, model):
     byway.ok("exec", "--continue", "what did it print?")
 
     assert b"hello" in model.wait(0).body
+
+
+def test_a_folder_whose_name_is_not_text_is_refused_for_that_reason(byway):
+    (folder := byway.root / "caf\udce9").mkdir()
+
+    done = byway.run("exec", "hello", cwd=folder)
+
+    assert (done.returncode, "not UTF-8" in done.stderr) == (2, True)
