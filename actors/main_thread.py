@@ -211,7 +211,7 @@ class MainThread(Thread):
     def settle(self) -> None:
         self._keep_prelude()
         super().settle()
-        if not self.jobs:  # One may be about to queue a message.
+        if self.is_loaded and not self.jobs:  # A job may be about to queue a message.
             self.audience.forget_departed(self.state.ledger.senders)
         if self._has_news and self._may_park() and not self.state.holds:
             self._has_news = False

@@ -40,3 +40,17 @@ def test_visitors_environments_do_not_pile_up(byway):
 
     del byway.env["BALLAST"]  # No program can be started with it.
     assert max(now - then for now, then in zip(resident_mib(), before, strict=True)) < 40
+
+
+def test_running_and_queued_turns_keep_their_environments_when_main_dies(byway, model):
+    note = Shell("echo $WHO >> who")
+    model.steps += [Gate(Text("never sent")), note, Text("one done"), note]
+    session = byway.ok("exec", "--detach", "one", env={"WHO": "first"})
+    model.wait(0)
+    byway.ok("exec", "--detach", "--continue", "two", env={"WHO": "second"})
+    visit(byway, session, 1)
+
+    byway.kill(*byway.pids("main-thread"))
+
+    model.wait(4)
+    assert (byway.project / "who").read_text() == "first\nsecond\n"
