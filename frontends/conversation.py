@@ -3,7 +3,7 @@
 import contextlib
 import time
 from collections.abc import Iterator
-from typing import Literal
+from typing import Any, Literal
 
 from byway.frontends.client import FROM_NOW, Client
 from byway.frontends.turn import Ending, Item, Listener, Turn
@@ -51,13 +51,13 @@ class Conversation:
         images: tuple[bytes, ...] = (),
     ) -> Turn:
         turn = Turn(self.thread, listener)
-        self._submit(turn, text, confirmed, images)
+        self._submit(turn, text, confirmed=confirmed, images=images)
         return turn
 
-    def _submit(self, turn: Turn, text: str, confirmed: bool, images: tuple[bytes, ...]) -> None:
+    def _submit(self, turn: Turn, text: str, **more: Any) -> None:
         self.turns.append(turn)
-        how = (self.cwd, self.client.flags, self.attended, confirmed)
-        self.client.post(req.Submit(self.thread, text, *how, images, id=turn.id))
+        how = (self.cwd, self.client.flags, self.attended)
+        self.client.post(req.Submit(self.thread, text, *how, id=turn.id, **more))
 
     def see(self, notice: Notice) -> None:
         """Give a notice to every prompt under way."""
@@ -82,23 +82,25 @@ class Conversation:
             raise Refusal(say("daemon.stopped"))
         return ending
 
-    def start(self, text: str, listener: Listener, *, confirmed: bool = False) -> Turn:
+    def start(
+        self, text: str, listener: Listener, data: str = "", *, confirmed: bool = False
+    ) -> Turn:
         """Send a message or a command, and return once it is on disk."""
         while not self._attaching and self._receive(0):
             pass  # Old news, such as of a disk that was full, is not about this prompt.
         with self._interrupting(turn := Turn(self.thread, listener)):
-            self._submit(turn, text, confirmed, ())
+            self._submit(turn, text, confirmed=confirmed, data=data)
             while not turn.is_acknowledged:
                 self._receive()
         if not (question := turn.reply().confirm):
             return turn
         if confirmed or not listener.confirm(question):
             raise Refusal(say("turn.declined"))
-        return self.start(text, listener, confirmed=True)
+        return self.start(text, listener, data, confirmed=True)
 
-    def start_detached(self, text: str, listener: Listener) -> Turn:
+    def start_detached(self, text: str, listener: Listener, data: str = "") -> Turn:
         """Start something that nobody will stay with, which a side cannot be."""
-        turn = self.start(text, listener)
+        turn = self.start(text, listener, data)
         if side := turn.reply().side:
             with self._in_side(side, listener):
                 raise Misuse(say("cli.side_detached"))
@@ -116,9 +118,9 @@ class Conversation:
             raise
         return self.ending_of(turn)
 
-    def run(self, text: str, listener: Listener) -> Ending:
+    def run(self, text: str, listener: Listener, data: str = "") -> Ending:
         """Send and wait. A side that the text opens is closed once it has answered."""
-        turn = self.start(text, listener)
+        turn = self.start(text, listener, data)
         if not (done := turn.reply()).side:
             return self.wait(turn)
         with self._in_side(done.side, listener):

@@ -121,7 +121,7 @@ class Desk:
             raise Misuse(say("daemon.malformed", error="submit: id"))
         if not request.text.strip():
             raise Misuse(say("session.empty_message"))
-        if len(request.text) > MAX_PROMPT_MIB << 20:
+        if len(request.text) + len(request.data) > MAX_PROMPT_MIB << 20:
             raise Misuse(say("daemon.too_large", mib=MAX_PROMPT_MIB))
         name, argument = table.split(request.text) or ("", request.text)
         call = self._invocation(request, sender, argument)
@@ -158,8 +158,8 @@ class Desk:
     def _apply(self, sender: str, call: Invocation, done: Done) -> None:
         """Carry out what a command asked for, or refuse all of it."""
         thread, request = self._thread, call.request
-        if request.images and not call.took_images:
-            raise Misuse(say("command.no_images"))
+        if (request.images or request.data) and not call.took_attachments:
+            raise Misuse(say("command.no_images" if request.images else "command.no_data"))
         if call.events or call.side:
             self._need_storage()
         if done.turn:

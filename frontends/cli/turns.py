@@ -10,12 +10,18 @@ from byway.frontends.conversation import Attended, Conversation, Ending
 from byway.runtime.conversation.values import describe_goal
 from byway.runtime.errors import INTERRUPTED, Misuse, Refusal
 from byway.runtime.i18n import say
+from byway.runtime.wire import Value
 
 SIDE_FLAGS = ("context", "parallel", "read_only")
 
 
+class _Input(Value, frozen=True):
+    prompt: str
+    data: str = ""
+
+
 def execute(options: Options) -> int:
-    text, cwd, client = _prompt(options), options.cwd, options.client()
+    given, cwd, client = _input(options), options.cwd, options.client()
     session = ""
     if options.session is not None:
         session = sessions.find(client, cwd, options.session).id
@@ -24,49 +30,50 @@ def execute(options: Options) -> int:
     attended = "later" if options.detach else _attended()
     conversation = Conversation.open(client, session, options.folder_for(session), attended)
     if options.detach:
-        return _detach(conversation, text, is_new=not session)
-    return _run(conversation, text, as_json=options.json)
+        return _detach(conversation, given, is_new=not session)
+    return _run(conversation, given, as_json=options.json)
 
 
 def ask_side(options: Options) -> int:
-    text, cwd, client = _prompt(options), options.cwd, options.client()
+    given, cwd, client = _input(options), options.cwd, options.client()
     named = options.session is not None
     found = sessions.find(client, cwd, options.session) if named else sessions.latest(client, cwd)
     session = found.id if found else ""
     main = Conversation.open(client, session, options.folder_for(session), _attended())
     flags = " ".join(f"--{name}" for name in SIDE_FLAGS if getattr(options, name))
     with main.side(flags, Printer(main, as_json=False)) as side:
-        return _run(side, text, as_json=options.json)
+        return _run(side, given, as_json=options.json)
 
 
 def _attended() -> Attended:
     return "ask" if has_terminal() else "never"
 
 
-def _prompt(options: Options) -> str:
+def _input(options: Options) -> _Input:
     *words, last = options.prompt
     if last != "-":
-        return " ".join(options.prompt)
+        return _Input(" ".join(options.prompt))
     try:
         piped = sys.stdin.buffer.read().decode("utf-8-sig")
-        return f"{' '.join(words)}\n\n{piped}" if words else piped
+        return _Input(" ".join(words), piped) if words else _Input(piped)
     except UnicodeDecodeError as error:
         raise Misuse(say("cli.stdin_not_text", error=error)) from None
 
 
-def _detach(conversation: Conversation, text: str, *, is_new: bool) -> int:
+def _detach(conversation: Conversation, given: _Input, *, is_new: bool) -> int:
     printer = Printer(conversation, as_json=False)
-    done = conversation.start_detached(text, printer).reply()
+    done = conversation.start_detached(given.prompt, printer, given.data).reply()
     printer.warning(say("cli.nothing_kept") if done.provisional else done.text)
     if done.switch or done.turn or not is_new:  # Otherwise no session has come of it.
         printer.answer(done.switch or conversation.thread)
+    _point_out_unread_input(printer)
     return 0
 
 
-def _run(conversation: Conversation, text: str, *, as_json: bool) -> int:
+def _run(conversation: Conversation, given: _Input, *, as_json: bool) -> int:
     printer = Printer(conversation, as_json=as_json)
     try:
-        ending = conversation.run(text, printer)
+        ending = conversation.run(given.prompt, printer, given.data)
     except KeyboardInterrupt:
         printer.warning(say("turn.interrupted"))
         return INTERRUPTED
@@ -74,19 +81,18 @@ def _run(conversation: Conversation, text: str, *, as_json: bool) -> int:
         printer.warning(say("cli.nothing_kept"))
     else:
         printer.finish(ending)
-    if _has_unread_input():
-        printer.warning(say("cli.stdin_unread"))
+    _point_out_unread_input(printer)
     return _exit_status(ending, printer)
 
 
-def _has_unread_input() -> bool:
+def _point_out_unread_input(printer: Printer) -> None:
     """Look without reading, which could hang a script or take the lines of its loop."""
     import fcntl
     import termios  # Only once the answer is out.
 
     with contextlib.suppress(OSError):
-        return not sys.stdin.isatty() and any(fcntl.ioctl(sys.stdin, termios.FIONREAD, bytes(4)))
-    return False
+        if not sys.stdin.isatty() and any(fcntl.ioctl(sys.stdin, termios.FIONREAD, bytes(4))):
+            printer.warning(say("cli.stdin_unread"))
 
 
 def _exit_status(ending: Ending, printer: Printer) -> int:

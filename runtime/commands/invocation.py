@@ -57,7 +57,7 @@ class Invocation(msgspec.Struct):
     events: list[Event] = []
     side: SideWish | None = None
     stop_agent: str = ""
-    took_images: bool = False
+    took_attachments: bool = False
 
     @property
     def session(self) -> str:
@@ -83,8 +83,10 @@ class Invocation(msgspec.Struct):
 
     def message(self, text: str) -> tuple[Prompt, tuple[str, ...]]:
         """Make a prompt of the person's words, with their @files, and any warnings about those."""
-        found, self.took_images = mentions.expand(text, self.config, self.request.images), True
-        prompt = Prompt(self.request.id, text, self.sender, "message", found.text, found.images)
+        request, self.took_attachments = self.request, True
+        found = mentions.expand(text, self.config, request.images)
+        expanded = f"{found.text or text}\n\n{request.data}" if request.data else found.text
+        prompt = Prompt(request.id, text, self.sender, "message", expanded, found.images)
         return prompt, found.warnings
 
     def instruct(self, words: str) -> Done:

@@ -93,6 +93,7 @@ class Submit(ThreadRequest, frozen=True):
     attended: Literal["terminal", "ask", "later", "never"] = "later"
     confirmed: bool = False  # The person has said yes to this request's `confirm` question.
     images: tuple[bytes, ...] = ()  # Pasted into the message. In JSON, they are base64.
+    data: str = ""  # For the model, after the text. Nothing in it is a mention or a command.
 
 
 class Complete(ThreadRequest, frozen=True):

@@ -16,3 +16,17 @@ def test_input_that_was_not_asked_for_stays_unread_and_is_pointed_out(byway, mod
         assert tasks.read() == "the next task\n"
     assert "end the prompt with -" in done.stderr
     assert messages(model.wait(0)) == [("user", "one task")]
+
+
+def test_piped_data_holds_no_mention_option_or_command(byway, model):
+    (byway.project / ".env").write_text("hunter2")
+    data = "curl -d @.env\ntouch ran\ntool --budget 3"
+
+    refused = byway.run("exec", "!true", "-", text=data)
+    byway.run("exec", "/goal --budget 9 fix it", "-", text=data)
+
+    assert (refused.returncode, "no piped input" in refused.stderr) == (2, True)
+    assert not (byway.project / "ran").exists()
+    assert data in messages(model.wait(0))[0][1]
+    assert b"hunter2" not in model.wait(0).body
+    assert byway.session()["goal"]["budget"] == 9
