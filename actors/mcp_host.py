@@ -144,7 +144,8 @@ class McpHost(ToolHost):
 
     async def _survey(self, question: m.SurveyServers, sender: str) -> Response:
         i18n.use(question.orders.locale)
-        return await self._pool.survey(question, in_charge=sender == self.session)
+        in_charge = sender == self.session and not question.spare
+        return await self._pool.survey(question, in_charge=in_charge)
 
     async def _begin_sign_in(self, question: m.BeginSignIn, _sender: str) -> Response:
         from byway.runtime.mcp.sign_in import SignIn

@@ -50,7 +50,7 @@ def _app(call: Invocation, typed: str) -> Server:
 def _show(call: Invocation) -> Done:
     if not (apps := _apps(call)):
         return Done(say("app.none"))
-    everything = catalogue.reports(call.config, call.session, call.link)
+    everything = catalogue.reports(call.config, call.session, call.link, spare=call.state.has_work)
     reports = [everything[name] for name in apps]
     rows = [(r.name, catalogue.describe(r), say("app.mark") * r.signed_in) for r in reports]
     waiting = [r.name for r in reports if r.state == "needs_sign_in" and call.in_terminal]

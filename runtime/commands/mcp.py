@@ -41,7 +41,8 @@ def _state(report: Report | None) -> str:
 def _show(call: Invocation, restart: tuple[str, ...] = ()) -> Done:
     config, rows = call.config, []
     if entries := servers.configured(config):
-        reports = catalogue.reports(config, call.session, call.link, restart)
+        spare = call.state.has_work and not restart
+        reports = catalogue.reports(config, call.session, call.link, restart, spare=spare)
         rows = [(name, _state(reports.get(name))) for name in entries]
     return Done(f"{words.columns(rows) or say('mcp.none')}\n\n{say('mcp.usage')}")
 
@@ -53,7 +54,8 @@ def _reload(call: Invocation, name: str) -> Done:
 def _describe(call: Invocation, typed: str) -> Done:
     name = _known(call, typed)
     source = servers.configured(call.config)[name].source
-    report = catalogue.reports(call.config, call.session, call.link).get(name)
+    reports = catalogue.reports(call.config, call.session, call.link, spare=call.state.has_work)
+    report = reports.get(name)
     rows = [
         (
             tool.name,

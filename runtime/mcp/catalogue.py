@@ -61,10 +61,10 @@ def tools(config: Config, session: str, link: Link) -> tuple[Tool, ...]:
 
 
 def reports(
-    config: Config, session: str, link: Link, restart: tuple[str, ...] = ()
+    config: Config, session: str, link: Link, restart: tuple[str, ...] = (), *, spare: bool = False
 ) -> dict[str, Report]:
     """Do the same for a person who asks how the servers stand. Blocks."""
-    question = SurveyServers(orders(config), for_turn=False, restart=restart)
+    question = SurveyServers(orders(config), for_turn=False, restart=restart, spare=spare)
     return {report.name: report for report in ask(link, session, question, ServersSurveyed).reports}
 
 

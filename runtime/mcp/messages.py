@@ -36,6 +36,7 @@ class SurveyServers(Question, frozen=True):
     orders: Orders
     for_turn: bool
     restart: tuple[str, ...] = ()
+    spare: bool = False  # Replace no server: a turn with other orders may be using it.
 
 
 class ServersSurveyed(Response, frozen=True):

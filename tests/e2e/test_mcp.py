@@ -219,3 +219,18 @@ def test_the_reference_server_works(byway, model):
     assert image["media_type"] == "image/png"
     shown = [i["text"] for i in frontend.items[frontend.session] if i["type"] == "output_streamed"]
     assert shown[0] == "1/2\n"
+
+
+def test_a_visitors_listing_leaves_a_running_turns_server_alone(byway, model):
+    byway.configure(tables=tiny(more='env = { WORD = "${WHO}" }'))
+    byway.env["WHO"] = "sender"
+    frontend = ready(byway)
+    model.steps += [held := Gate(Calls(call("variable", "WORD")))]
+    frontend.submit("go")
+    frontend.wait_for("turn_started")
+
+    for listing in ("/mcp", "/mcp tools tiny"):
+        byway.ok("exec", "--session", frontend.session, listing, env={"WHO": "visitor"})
+    held.open()
+
+    assert tool_results(model.wait(1)) == ["sender"]
