@@ -103,7 +103,8 @@ class MainThread(Thread):
 
     def carry_out(self, call: Invocation, done: Done) -> Done:
         if call.side:
-            return replace(done, side=self.sides.open(call, call.side))
+            side = self.sides.open(call, call.side)
+            return replace(done, side=side, warnings=done.warnings + self.sides.warnings(call))
         if call.stop_agent:
             self.agents.stop(call.stop_agent)
         if done.turn and done.action == "pager" and call.in_terminal:

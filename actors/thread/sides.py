@@ -10,8 +10,10 @@ from msgspec.structs import replace
 
 from byway.runtime import addresses, paths, workspace
 from byway.runtime.commands.invocation import Invocation, SideWish
+from byway.runtime.conversation.branching import narrowed
 from byway.runtime.conversation.fold import fold_all
 from byway.runtime.conversation.state import State
+from byway.runtime.conversation.values import Rights
 from byway.runtime.errors import Refusal
 from byway.runtime.i18n import say
 from byway.runtime.protocol import requests as req
@@ -43,6 +45,7 @@ class Side(Value, frozen=True):
     parallel: bool = False
     main_was_busy: bool = False
     ended: bool = False
+    rights: Rights = Rights()
 
 
 class Memo(Value, frozen=True):
@@ -119,6 +122,8 @@ class Sides:
                 wish.may_join and self.side.participants and not self.side.ended
             ):
                 raise Refusal(say("side.already_open"))
+            if not resent and narrowed(self.side.rights, call.sender) != self.side.rights:
+                raise Refusal(say("side.wider_rights"))
             self._set(replace(self.side, participants=self.side.participants | {client}))
             return self.side.id
         self._changed = []
@@ -128,9 +133,16 @@ class Sides:
             prompt=wish.prompt,
         )
         seed = replace(seed, look_only=seed.look_only or wish.read_only)
-        self._set(Side(side_id, frozenset({client}), wish.parallel, main.state.turn is not None))
+        sandbox = "read-only" if seed.look_only else seed.chosen["sandbox"]
+        rights, busy = Rights(sandbox, seed.chosen["approvals"]), main.state.turn is not None
+        self._set(Side(side_id, frozenset({client}), wish.parallel, busy, rights=rights))
         main.journal.after(lambda: self._spawn(Spawn("side-thread", side_id, seed)))
         return side_id
+
+    def warnings(self, call: Invocation) -> tuple[str, ...]:
+        """Tell someone who has entered the side if it is unconfined, unlike their own turns."""
+        unconfined = self.side is not None and self.side.rights.sandbox == "off"
+        return (say("side.unconfined"),) * (unconfined and call.config.settings.sandbox != "off")
 
     def _spawn(self, order: Spawn) -> None:
         self._main.send(addresses.HUB, order)

@@ -11,6 +11,7 @@ from byway.runtime.i18n import say
 Arguments = dict[str, dict[str, Any]]
 
 SWITCH = {"action": "store_true"}
+EITHER_WAY = {"action": argparse.BooleanOptionalAction}
 CONTINUE: Arguments = {"--continue": {**SWITCH, "dest": "latest"}}
 COMMON: Arguments = {
     "--model": {"metavar": "PROVIDER/NAME"},
@@ -44,9 +45,9 @@ COMMANDS: dict[str, tuple[str, Arguments]] = {
             "prompt": {"nargs": "+", "metavar": "QUESTION"},
             "--json": SWITCH,
             "--session": {"metavar": "ID"},
-            "--context": SWITCH,
-            "--parallel": SWITCH,
-            "--read-only": SWITCH,
+            "--context": EITHER_WAY,
+            "--parallel": EITHER_WAY,
+            "--read-only": EITHER_WAY,
         },
     ),
     "events": ("cli.sessions:print_events", {**SESSION, "--follow": SWITCH}),

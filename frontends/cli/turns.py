@@ -40,7 +40,8 @@ def ask_side(options: Options) -> int:
     found = sessions.find(client, cwd, options.session) if named else sessions.latest(client, cwd)
     session = found.id if found else ""
     main = Conversation.open(client, session, options.folder_for(session), _attended())
-    flags = " ".join(f"--{name}" for name in SIDE_FLAGS if getattr(options, name))
+    asked = ((name, getattr(options, name)) for name in SIDE_FLAGS)
+    flags = " ".join(f"--{'' if on else 'no-'}{name}" for name, on in asked if on is not None)
     with main.side(flags, Printer(main, as_json=False)) as side:
         return _run(side, given, as_json=options.json)
 

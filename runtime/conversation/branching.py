@@ -24,6 +24,10 @@ def narrowed(rights: Rights, opener: Sender) -> Rights:
     """Apply the opener's flags to a running turn's rights, where they ask for less."""
     asked = opener.flags.get("sandbox", rights.sandbox)
     sandbox = next(name for name in SANDBOXES if name in (asked, rights.sandbox))
-    approvals = "always" if opener.flags.get("approvals") == "always" else rights.approvals
+    approvals = rights.approvals
+    if opener.flags.get("approvals") == "always":
+        approvals = "always"
+    elif opener.flags.get("approvals") == "never" and approvals == "on-request":
+        approvals = "never"  # In place of `always`, it would let more through.
     network = rights.network and (sandbox == "off" or rights.sandbox != "off")  # Off implies it.
     return replace(rights, sandbox=sandbox, approvals=approvals, network=network)

@@ -65,3 +65,27 @@ def test_a_sides_flag_can_only_narrow_a_running_turns_sandbox(byway, model, main
     assert byway.ok("side", "--sandbox", sides, "go") == "side done"
 
     assert list(byway.project.iterdir()) == []
+
+
+def test_nobody_joins_an_unconfined_side_unawares(terminal, byway):
+    byway.ok("exec", "hello")
+    loose = terminal("--continue", "--sandbox", "off")
+    loose.send("/side")
+    assert "sandbox off:" not in loose.wait_for(SIDE_LINE)
+    strict, plain = terminal("--continue", "--sandbox", "read-only"), terminal("--continue")
+
+    strict.send("/side")
+    plain.send("/side")
+
+    assert SIDE_LINE not in strict.wait_for("wider rights")
+    plain.wait_for(SIDE_LINE, "sandbox off:")
+
+
+def test_a_scripts_side_can_reverse_a_configured_default(byway, model):
+    byway.configure(tables="[side]\nread_only = true")
+    model.steps += [Shell("touch first"), Text("done"), Shell("touch second"), Text("done")]
+
+    byway.ok("side", "go")
+    byway.ok("side", "--no-read-only", "go")
+
+    assert [path.name for path in byway.project.iterdir()] == ["second"]
