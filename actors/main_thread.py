@@ -21,6 +21,7 @@ from byway.runtime.errors import Misuse, Refusal
 from byway.runtime.i18n import say
 from byway.runtime.protocol import requests as req
 from byway.runtime.protocol.internal import (
+    ClientLeft,
     Idle,
     Occupied,
     PeerLost,
@@ -52,8 +53,10 @@ class MainThread(Thread):
         self._busy_hosts: set[str] = set()
         self._idle_at = -1
         self._kept_choices = 0
+        self._kept_models: dict[str, str] = {}  # By client.
         self._has_news = False  # For long-term memory.
         self.on(WindDown, self._wind_down)
+        self.on(ClientLeft, lambda left, _: self._kept_models.pop(left.client, None))
         self.on(Occupied, self._occupied)
         self.on(PeerLost, lambda lost, _: self._busy_hosts.discard(lost.address))
 
@@ -109,10 +112,17 @@ class MainThread(Thread):
             self.agents.stop(call.stop_agent)
         if done.turn and done.action == "pager" and call.in_terminal:
             self.sides.expect_pager(call.sender.client, done.turn)
-        model = call.sender.flags.get("model")
-        if done.turn and model and model != self.state.ledger.chosen.get("model"):
-            self.feed(ev.SettingsChanged({"model": model}))  # A session keeps its model.
+        if done.turn:
+            self._keep_model(call.sender)
         return done
+
+    def _keep_model(self, sender: Sender) -> None:
+        """Make a --model the session's. Only once, or it would undo the others' later /model."""
+        model = sender.flags.get("model")
+        if model and model != self._kept_models.get(sender.client):
+            self._kept_models[sender.client] = model
+            if model != self.state.ledger.chosen.get("model"):
+                self.feed(ev.SettingsChanged({"model": model}))
 
     def detach(self, request: req.Detach, sender: str) -> None:
         def left() -> None:

@@ -3,6 +3,8 @@
 import pytest
 
 from benchmarks.scripted_model import Gate, Shell, Text
+from byway.runtime.protocol.requests import Submit
+from tests.frontend import Frontend
 from tests.terminal.driver import SIDE_LINE
 
 
@@ -89,3 +91,17 @@ def test_a_scripts_side_can_reverse_a_configured_default(byway, model):
     byway.ok("side", "--no-read-only", "go")
 
     assert [path.name for path in byway.project.iterdir()] == ["second"]
+
+
+def test_one_frontends_model_flag_does_not_undo_anothers_command(byway, model):
+    flagged = Frontend(byway)
+    other = Frontend(byway, flagged.session)
+    flags = {"model": "local/flagged"}
+
+    flagged.do(Submit(flagged.session, "one", flags=flags))
+    flagged.wait_for("turn_ended")
+    other.submit("/model local/chosen")
+    flagged.do(Submit(flagged.session, "two", flags=flags))
+    other.submit("three")
+
+    assert [model.wait(n).json["model"] for n in range(3)] == ["flagged", "flagged", "chosen"]
