@@ -18,9 +18,10 @@ BUDGET_FLAG = "(?:--|[—–]-?)budget"  # Phones and Macs turn two hyphens into
 LEADING_BUDGET = re.compile(rf"\A{BUDGET_FLAG}(?:[=\s]+(\d{{1,3}}(?: \d{{3}})+\b|\S*)|\Z)\s*")
 TRAILING_BUDGET = re.compile(rf"\s{BUDGET_FLAG}[=\s]+(\d\S*)\Z")
 STRAY_OPTION = re.compile(
-    rf"\A[-—–]+\w+|\Abudget(?=\s+\d)|{BUDGET_FLAG}(?=[=\s]+\d)", re.IGNORECASE
+    r"\A[-—–]+\w+ | \Abudget(?=[=\s]+\d) | (?<!\w)[-—–]+bud\w*(?=[=\s]+\W?\d|\Z)",
+    re.IGNORECASE | re.VERBOSE,
 )
-END_OF_OPTIONS = re.compile(r"--\s+")
+END_OF_OPTIONS = re.compile(r"--(?:\s+|\Z)")
 BUDGET_CHANGE = re.compile(r"budget(?:\s+(-?\d[\d ]*\S*))?\Z")
 TOKENS = re.compile(
     r"(\d{1,3}(?:[,_ ]\d{3})+|\d{1,15}|\d{1,9}\.\d{1,2}(?=[kmкм]))([kmкм]?)\Z", re.IGNORECASE
@@ -31,10 +32,12 @@ SYNONYMS = {"stop": "pause", "cancel": "clear", "off": "clear", "continue": "res
 
 
 def run(call: Invocation) -> Done:
-    goal, word = call.state.ledger.goal, call.argument.lower()
+    goal, word = call.state.ledger.goal, call.argument.lower().rstrip(".!").removesuffix(" now")
     word = SYNONYMS.get(word, word)
     if word in ("", "status"):
         return Done(describe_goal(goal))
+    if word in ("help", "?"):
+        return Done(say("goal.usage"))
     budget = BUDGET_CHANGE.match(word)
     if not (budget or word in ("pause", "resume", "clear")):
         return _begin(call, parse(call.argument))

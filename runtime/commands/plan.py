@@ -8,6 +8,7 @@ from byway.runtime import shipped
 from byway.runtime.commands import modes
 from byway.runtime.commands.invocation import Invocation
 from byway.runtime.conversation import events as ev
+from byway.runtime.conversation import goals
 from byway.runtime.errors import Misuse, Refusal
 from byway.runtime.i18n import say
 from byway.runtime.protocol.replies import Choice, Done
@@ -45,7 +46,7 @@ def _begin(call: Invocation) -> Done:
     if not call.argument:
         return _decide() if _plan(call) else modes.enter(call, "plan")
     waiting = [prompt for prompt in call.state.ledger.queue if prompt.id != call.request.id]
-    if waiting and call.config.settings.mode != "plan":
+    if (waiting or goals.is_active(call.state)) and call.config.settings.mode != "plan":
         raise Refusal(say("plan.queue"))
     entered, sent = modes.enter(call, "plan"), call.send(call.argument)
     hint = () if call.in_terminal else (say("plan.how_to_accept"),)

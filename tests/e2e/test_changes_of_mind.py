@@ -16,7 +16,9 @@ def test_stop_pauses_a_goal_and_a_new_goal_asks_first(byway, model):
     person.submit("/goal --budget 50k ship it")
 
     assert "ship it" in person.submit("/goal fix a typo").confirm
-    person.submit("/goal stop")
+    with pytest.raises(Refusal, match="active goal"):
+        person.submit("/plan the next thing")
+    person.submit("/goal Stop.")
 
     goal = person.wait_for_status(lambda status: status.goal.state == "paused").goal
     assert (goal.text, goal.budget) == ("ship it", 50_000)

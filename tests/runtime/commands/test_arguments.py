@@ -28,6 +28,8 @@ def test_a_budget_is_read_as_people_write_it(argument, budget):
     [
         *("--budget", "--budget 5k", "--budget 0 x", "--budget -5 x", "--budget 1.500 x"),
         *("--budjet 5k fix", "-budget 5k fix", "fix --budget 5k the tests", "budget 5k fix tests"),
+        *("fix --budjet 5k", "fix -budget 5k", "fix --budget $5", "fix --budget"),
+        *("budget=5k", "--"),
     ],
 )
 def test_a_goal_with_an_unclear_budget_or_no_text_is_refused(argument):
