@@ -10,7 +10,7 @@ from byway.frontends import sessions as lookup
 from byway.frontends.conversation import Attended, Conversation
 from byway.frontends.place import place
 from byway.frontends.turn import Ending, Item, Listener, Turn
-from byway.runtime.conversation.values import Approval, describe_goal
+from byway.runtime.conversation.values import Approval
 from byway.runtime.errors import Misuse as Misuse
 from byway.runtime.errors import Refusal
 from byway.runtime.i18n import say
@@ -39,6 +39,8 @@ class _Callbacks(Listener):
         self._conversation, self._approve, self._on_item = conversation, approve, on_item
 
     def item(self, item: Item) -> None:
+        if item["type"] == "remarked":
+            self.warning(item["text"])
         if self._on_item:
             self._on_item(item)
 
@@ -54,7 +56,7 @@ def _answer(ending: Ending) -> str:
     if ending.outcome != "done":
         raise Unfinished(ending.error or say("turn.interrupted"), ending)
     if ending.done.goal and not (ending.goal and ending.goal.state == "complete"):
-        raise Unfinished(say("goal.stopped", description=describe_goal(ending.goal)), ending)
+        raise Unfinished(ending.goal_report, ending)
     return ending.done.switch or ending.answer
 
 

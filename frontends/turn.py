@@ -6,7 +6,7 @@ from msgspec import convert
 from msgspec.structs import replace
 
 from byway.runtime import addresses
-from byway.runtime.conversation.values import Approval, Goal, Outcome
+from byway.runtime.conversation.values import Approval, Goal, Outcome, describe_goal
 from byway.runtime.errors import Refusal, refusal
 from byway.runtime.i18n import say
 from byway.runtime.protocol.replies import Done, Notice, Refused, SessionLost, Status, Update
@@ -25,6 +25,12 @@ class Ending(Value, frozen=True):
     answer: str = ""
     error: str = ""
     goal: Goal | None = None  # As it stood, if the prompt set one going.
+
+    @property
+    def goal_report(self) -> str:
+        if self.goal is None:
+            return say("goal.cleared")
+        return say("goal.stopped", description=describe_goal(self.goal))
 
 
 class Listener:

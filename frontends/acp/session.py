@@ -14,7 +14,7 @@ from byway.frontends.acp.updates import SessionUpdate, Translator
 from byway.frontends.client import Client
 from byway.frontends.conversation import Conversation
 from byway.frontends.turn import Ending, Listener, Turn
-from byway.runtime.conversation.values import Approval, Decision, describe_goal
+from byway.runtime.conversation.values import Approval, Decision
 from byway.runtime.errors import Misuse, Refusal, refusal
 from byway.runtime.i18n import say
 from byway.runtime.protocol import requests as req
@@ -257,7 +257,7 @@ def _closing_words(ending: Ending) -> Iterator[SessionUpdate]:
     if done.switch:
         yield updates.remark(say("acp.other_session", id=done.switch))
     if done.goal:
-        yield updates.remark(say("goal.stopped", description=describe_goal(ending.goal)))
+        yield updates.remark(ending.goal_report)
 
 
 async def _readable(descriptor: int) -> None:

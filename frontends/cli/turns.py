@@ -7,7 +7,6 @@ from byway.frontends import sessions
 from byway.frontends.cli.options import Options
 from byway.frontends.cli.printer import Printer, has_terminal
 from byway.frontends.conversation import Attended, Conversation, Ending
-from byway.runtime.conversation.values import describe_goal
 from byway.runtime.errors import INTERRUPTED, Misuse, Refusal
 from byway.runtime.i18n import say
 from byway.runtime.wire import Value
@@ -104,7 +103,5 @@ def _exit_status(ending: Ending, printer: Printer) -> int:
         return INTERRUPTED
     if not ending.done.goal:
         return 0
-    if ending.goal is None:
-        raise Refusal(say("goal.cleared"))
-    printer.warning(say("goal.stopped", description=describe_goal(ending.goal)))
-    return 0 if ending.goal.state == "complete" else 1
+    printer.warning(ending.goal_report)
+    return 0 if ending.goal and ending.goal.state == "complete" else 1

@@ -34,10 +34,8 @@ SYNONYMS = {"stop": "pause", "cancel": "clear", "off": "clear", "continue": "res
 def run(call: Invocation) -> Done:
     goal, word = call.state.ledger.goal, call.argument.lower().rstrip(".!").removesuffix(" now")
     word = SYNONYMS.get(word, word)
-    if word in ("", "status"):
-        return Done(describe_goal(goal))
-    if word in ("help", "?"):
-        return Done(say("goal.usage"))
+    if word in ("", "status", "help", "?"):
+        return Done(say("goal.usage") if word in ("help", "?") else describe_goal(goal))
     budget = BUDGET_CHANGE.match(word)
     if not (budget or word in ("pause", "resume", "clear")):
         return _begin(call, parse(call.argument))
