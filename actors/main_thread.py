@@ -56,7 +56,7 @@ class MainThread(Thread):
         self._kept_models: dict[str, str] = {}  # By client.
         self._has_news = False  # For long-term memory.
         self.on(WindDown, self._wind_down)
-        self.on(ClientLeft, lambda left, _: self._kept_models.pop(left.client, None))
+        self.on(ClientLeft, self._client_left)
         self.on(Occupied, self._occupied)
         self.on(PeerLost, lambda lost, _: self._busy_hosts.discard(lost.address))
 
@@ -201,6 +201,9 @@ class MainThread(Thread):
 
     def summary(self) -> Summary:
         return summarise(self.state)
+
+    def _client_left(self, left: ClientLeft, _sender: str) -> None:
+        self._kept_models.pop(left.client, None)
 
     def _occupied(self, occupied: Occupied, host: str) -> None:
         (self._busy_hosts.add if occupied.busy else self._busy_hosts.discard)(host)

@@ -133,8 +133,9 @@ class Sides:
             prompt=wish.prompt,
         )
         seed = replace(seed, look_only=seed.look_only or wish.read_only)
-        sandbox = "read-only" if seed.look_only else seed.chosen["sandbox"]
-        rights, busy = Rights(sandbox, seed.chosen["approvals"]), main.state.turn is not None
+        rights = Rights(seed.chosen["sandbox"], seed.chosen["approvals"])
+        rights = replace(rights, sandbox="read-only") if seed.look_only else rights
+        busy = main.state.turn is not None
         self._set(Side(side_id, frozenset({client}), wish.parallel, busy, rights=rights))
         main.journal.after(lambda: self._spawn(Spawn("side-thread", side_id, seed)))
         return side_id
