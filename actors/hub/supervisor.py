@@ -18,6 +18,7 @@ from byway.actors.hub.loop import Loop
 from byway.actors.inbox import MORE, open_socket
 from byway.runtime import paths, rendezvous
 from byway.runtime.protocol.internal import Spawn
+from byway.runtime.sandbox import processes
 
 log = logging.getLogger(__name__)
 
@@ -70,7 +71,7 @@ class Supervisor:
             descriptors = [listener.fileno(), theirs.fileno()]
             with contextlib.suppress(OSError):  # Its lifeline closes, so this counts as a crash.
                 if order.launcher:
-                    child.launcher = _interpreter("byway.actors.boot", descriptors, order.launcher)
+                    child.launcher = _confined(order, descriptors)
                     child.pid = child.launcher.pid
                 else:
                     zygote.order(self._zygote, order.role, descriptors)
@@ -138,6 +139,13 @@ class Supervisor:
 
 def _socket_path(child: Child) -> str:
     return os.path.join(paths.sockets_dir(), child.route.decode())
+
+
+def _confined(order: Spawn, descriptors: list[int]) -> "subprocess.Popen[bytes]":
+    # If bubblewrap dies with us just after it forks, its child waits for it for ever.
+    # The mark lets the next daemon find that one.
+    with processes.marking(processes.first_mark(order.address)):
+        return _interpreter("byway.actors.boot", descriptors, order.launcher)
 
 
 def _interpreter(

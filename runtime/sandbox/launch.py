@@ -15,7 +15,8 @@ def launcher(policy: Policy, config: Config) -> tuple[str, ...]:
     mounts = Mounts(policy, _sockets_to_hide())
     mounts.clear_the_way()
     network = ("--share-net",) if policy.network else ()
-    return (probe(config).bubblewrap, *ISOLATION, *network, *mounts.arguments())
+    bubblewrap = probe(config).bubblewrap
+    return (bubblewrap, "--die-with-parent", *ISOLATION, *network, *mounts.arguments())
 
 
 def _sockets_to_hide() -> set[str]:

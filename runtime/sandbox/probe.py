@@ -12,7 +12,7 @@ from byway.runtime.wire import Value
 if TYPE_CHECKING:
     from byway.runtime.config.layers import Config
 
-ISOLATION = ("--unshare-all", "--die-with-parent", "--as-pid-1", "--cap-drop", "ALL")
+ISOLATION = ("--unshare-all", "--as-pid-1", "--cap-drop", "ALL")
 TRIAL = ("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "/bin/sh", "-c", "")
 TRIAL_SECONDS = 10
 

@@ -22,7 +22,7 @@ MARKED = 1 << 62  # Far above any limit that a person would set.
 
 
 def first_mark(executor: str) -> int:
-    """Return the mark to which an executor adds the number of a call."""
+    """Return an executor's own mark, to which it adds the number of a call."""
     folder = zlib.crc32(os.fsencode(paths.sockets_dir())) % (1 << FOLDER_BITS)
     name = zlib.crc32(executor.encode()) % (1 << EXECUTOR_BITS)
     return MARKED | (folder << EXECUTOR_BITS | name) << CALL_BITS

@@ -41,7 +41,7 @@ class Jobs:
 
     def __init__(self, executor: str, on_background: Callable[[bool], object]) -> None:
         self._first_mark = processes.first_mark(executor)
-        self._numbers = itertools.count()
+        self._numbers = itertools.count(1)
         self._on_background = on_background
         self._in_background = False
         self._lock = threading.Lock()

@@ -1,6 +1,7 @@
 """kill -9, at the moments that matter."""
 
 import os
+import shutil
 import signal
 
 import pytest
@@ -318,3 +319,22 @@ def test_an_attached_session_releases_its_idle_sandbox_and_loses_nothing(byway, 
     person.submit("two")
     assert "kept" in tool_results(model.wait(6))[1]
     assert (byway.project / "a").read_text() == "the side's"
+
+
+def test_a_new_daemon_ends_a_sandbox_that_was_killed_while_it_started(byway, model):
+    (folder := byway.root / "bin").mkdir()
+    stuck, real = byway.root / "stuck", shutil.which("bwrap", path=byway.env["PATH"])
+    (folder / "bwrap").write_text(
+        f'#!/bin/sh\ncase "$*" in *byway.actors.boot*)\n'
+        f"  sleep 600 & echo $! > {stuck}; wait\nesac\n"
+        f'exec {real} "$@"\n'
+    )
+    (folder / "bwrap").chmod(0o755)
+    model.steps += [Hang()]
+    byway.ok("exec", "--detach", "work", env={"PATH": f"{folder}:{byway.env['PATH']}"})
+    pid = int(until(lambda: stuck.exists() and stuck.read_text()))
+
+    byway.kill_daemon()
+    byway.ok("daemon", "start")
+
+    until(lambda: not is_alive(pid), "the stuck process to go")
