@@ -54,6 +54,8 @@ class Sessions:
         start = Start(order.role, order.address, order.arguments, restarted)
         if session := self.live.get(addresses.session_of(order.address)):
             session.members[order.address] = child
+            if order.role == "main-thread":
+                session.idle_at = -1  # Its count of messages starts again, and could reach this.
             # Only threads see environments: the rest get theirs per call.
             if addresses.is_thread(order.address):
                 start = msgspec.structs.replace(
