@@ -72,7 +72,8 @@ class MainThread(Thread):
             self.feed(*prelude.load(self.session))
             self._kept_choices = len(self.journal.prelude[1:])
         self.sides.begin()
-        if self.started.restarted and self.audience.environments:
+        if self.started.restarted and self.environments.newest:
+            self._offer_environment(self.environments.newest, is_owner=True)
             self._go_on()
         if self.started.restarted and not self.state.turn:
             self.after(PROBATION_SECONDS, self.end_probation)
@@ -80,6 +81,12 @@ class MainThread(Thread):
     def create_in(self, folder: str) -> None:
         if not self.state.seq:
             self.feed(ev.SessionStarted(ev.FORMAT, self.session, folder))
+
+    def _offer_environment(self, client: str, *, is_owner: bool) -> None:
+        senders = self.state.ledger.senders if self.state.has_work else ()
+        if any(sender.client and sender.client not in self.environments for sender in senders):
+            self.environments.offer(client, is_owner=is_owner)
+        self.follow_environment()
 
     def _go_on(self) -> None:
         self.revive()
@@ -98,9 +105,12 @@ class MainThread(Thread):
         if attach and attach.pager and not watching:
             self.sides.expect_pager(client, attach.pager)
         only_stops = watching or isinstance(request, req.Interrupt | req.Detach)
+        was_there = attach is not None and attach.resuming
+        if not only_stops:
+            self._offer_environment(client, is_owner=was_there or isinstance(request, req.Answer))
         if NO_ENVIRONMENT in self.state.holds and not only_stops:
             # The daemon died. Only someone who was there, or an approval, keeps the turn alive.
-            if not (attach and attach.resuming) and self.state.activity != "awaiting_approval":
+            if not was_there and self.state.activity != "awaiting_approval":
                 self.interrupt()
             self._go_on()
 
@@ -226,7 +236,7 @@ class MainThread(Thread):
         self._keep_prelude()
         super().settle()
         if self.is_loaded and not self.jobs:  # A job may be about to queue a message.
-            self.audience.forget_departed(self.state.ledger.senders)
+            self.environments.forget_departed(self.state.ledger.senders)
         if self._has_news and self._may_park() and not self.state.holds:
             self._has_news = False
             self._update_memory()

@@ -1,6 +1,5 @@
 """The frontends of a thread, and what they have been shown."""
 
-from collections.abc import Iterable
 
 import orjson
 from msgspec.structs import replace
@@ -8,8 +7,7 @@ from msgspec.structs import replace
 from byway.actors.base import ProcessActor
 from byway.runtime import addresses, wire
 from byway.runtime.conversation.events import Event, ReplyFinished
-from byway.runtime.conversation.values import Sender
-from byway.runtime.protocol.internal import ClientCame, ClientLeft, Forget
+from byway.runtime.protocol.internal import ClientLeft
 from byway.runtime.protocol.replies import Attached, Passing, Reply, Status, TextStreamed
 from byway.runtime.protocol.requests import NO_ID, Attach, Request
 from byway.runtime.rollout import reader
@@ -31,40 +29,14 @@ class Audience:
 
     def __init__(self, actor: ProcessActor) -> None:
         self.attached: set[str] = set()  # Addresses.
-        self.environments = dict(actor.started.environments)
         self.seq = 0  # Of the last event shown.
         self.size = 0  # Of the rollout, up to that event.
         self._actor = actor
-        self._departed = self.environments.keys() - actor.started.clients
         self._partial: list[str] = []
         self._items: list[orjson.Fragment] = []
         self._statuses: Statuses | None = None
         self._served: dict[tuple[str, str], bytes] = {}  # Replies; empty while one is being made.
-        actor.on(ClientCame, self._came)
-        actor.on(ClientLeft, self._left)
-
-    def _came(self, came: ClientCame, _sender: str) -> None:
-        self._departed.discard(came.client)
-        if came.env is not None:
-            self.environments.pop(came.client, None)
-            self.environments[came.client] = came.env
-
-    def _left(self, left: ClientLeft, _sender: str) -> None:
-        self.attached.discard(addresses.client(left.client))
-        self._departed |= {left.client} & self.environments.keys()
-
-    def forget_departed(self, senders: Iterable[Sender]) -> None:
-        """Drop environments, and the keys in them, but for these senders' and the newest."""
-        needed = {sender.client for sender in senders} | {next(reversed(self.environments), "")}
-        if spare := self._departed - needed:
-            self._departed -= spare
-            for client in spare:
-                del self.environments[client]
-            self._actor.send(addresses.HUB, Forget(tuple(spare)))
-
-    def environment(self, client: str) -> dict[str, str]:
-        """Return a client's environment. If a crash took it, the newest one stands in."""
-        return self.environments.get(client) or next(reversed(self.environments.values()), {})
+        actor.on(ClientLeft, lambda left, _: self.attached.discard(addresses.client(left.client)))
 
     def show_event(self, event: Event, line: bytes, size: int) -> None:
         self.seq, self.size = event.seq, size

@@ -49,9 +49,7 @@ class Desk:
 
         def guarded(request: Q, sender: str) -> None:
             client = addresses.client_id(sender)
-            watching = (
-                addresses.is_client(sender) and client not in self._thread.audience.environments
-            )
+            watching = addresses.is_client(sender) and client not in self._thread.environments
             if self._thread.audience.is_repeat(sender, request):
                 return
             self._thread.speak_to(client)
@@ -82,7 +80,7 @@ class Desk:
     def _attach(self, request: req.Attach, sender: str) -> None:
         thread, client = self._thread, addresses.client_id(sender)
         warnings = [] if request.resuming else list(thread.damage)
-        if client in thread.audience.environments:
+        if client in thread.environments:
             thread.outlook.hear(own := Sender(client, request.cwd, request.flags))
             try:
                 config = thread.review_settings(own)

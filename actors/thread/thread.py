@@ -11,6 +11,7 @@ from byway.actors.base import ProcessActor
 from byway.actors.inbox import Delivery, Inbox
 from byway.actors.thread.audience import Audience, Statuses
 from byway.actors.thread.desk import Desk
+from byway.actors.thread.environments import Environments
 from byway.actors.thread.journal import Journal
 from byway.actors.thread.model_calls import ModelCalls
 from byway.actors.thread.outlook import Outlook
@@ -59,6 +60,7 @@ class Thread(ProcessActor):
         self.damage: tuple[str, ...] = ()
         self.unpaused = threading.Event()  # For workers that make several requests.
         self.audience = Audience(self)
+        self.environments = Environments(self)
         self.journal = Journal(self, self.audience, self._storage_changed)
         self.model = ModelCalls(self)
         self.tools = ToolCalls(self)
@@ -200,10 +202,10 @@ class Thread(ProcessActor):
         """Use the configured language, or else this frontend's own."""
         latest = self.outlook.latest
         configured = latest.config.chosen_locale if latest else None
-        i18n.use(configured or i18n.locale_of(self.audience.environment(client)))
+        i18n.use(configured or i18n.locale_of(self.environments.of(client)))
 
     def config_for(self, sender: Sender) -> layers.Config:
-        env = self.audience.environment(sender.client)
+        env = self.environments.of(sender.client)
         config = self.read_config(env, sender)
         i18n.use(config.settings.locale)
         return config
@@ -215,12 +217,18 @@ class Thread(ProcessActor):
         return config
 
     def _read_upcoming(self, sender: Sender) -> Upcoming:
-        config = self.read_config(self.audience.environment(sender.client), sender)
+        config = self.read_config(self.environments.of(sender.client), sender)
         return Upcoming(config, self.setup_from(config))
 
     def turn_config(self) -> layers.Config:
         self._config = self._config or self.config_for(self.state.ledger.sender)
         return self._config
+
+    def follow_environment(self) -> None:
+        """Have the turn read its settings again, if it ran on a stand-in that has given way."""
+        env = self.environments.of(self.state.ledger.sender.client)
+        if self.state.turn and self._config and self._config.env != env:
+            self._config = None
 
     def _prepare(self, prompt: Prompt) -> None:
         def fail(error: Exception) -> None:

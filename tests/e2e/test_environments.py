@@ -54,3 +54,37 @@ def test_running_and_queued_turns_keep_their_environments_when_main_dies(byway, 
 
     model.wait(4)
     assert (byway.project / "who").read_text() == "first\nsecond\n"
+
+
+def test_after_a_restart_the_approver_supplies_the_environment_and_no_visitor(byway, model):
+    escalated = Calls(("shell", {"command": "echo $WHO >> who", "escalate": True}))
+    model.steps += [escalated, gate := Gate(Text("one done")), Shell("echo $WHO >> who")]
+    session = byway.ok("exec", "--detach", "one")
+    byway.ok("exec", "--detach", "--continue", "two")
+    byway.wait_for_state("awaiting_approval")
+    byway.ok("daemon", "restart")
+
+    byway.ok("exec", "--continue", "/status", env={"WHO": "early visitor"})
+    byway.ok("approve", session, env={"WHO": "approver"})
+    byway.ok("exec", "--continue", "/status", env={"WHO": "late visitor"})
+    gate.open()
+
+    model.wait(3)
+    assert (byway.project / "who").read_text() == "approver\napprover\n"
+
+
+def test_after_a_crash_a_goal_stays_with_the_frontend_that_reconnected(byway, model):
+    gate = Gate(Text("a start"))
+    model.steps += [Gate(Text("never sent")), gate, Shell("echo $WHO > who"), Gate(Text("held"))]
+    session = byway.ok("exec", "--detach", "/goal work")
+    model.wait(0)
+    byway.env["WHO"] = "attached"
+    attached = Frontend(byway, session)
+
+    byway.kill_daemon()
+    attached.round_trip()
+    byway.ok("exec", "--continue", "/goal", env={"WHO": "visitor"})
+    gate.open()
+
+    model.wait(3)
+    assert (byway.project / "who").read_text() == "attached\n"
