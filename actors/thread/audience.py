@@ -1,6 +1,5 @@
 """The frontends of a thread, and what they have been shown."""
 
-
 import orjson
 from msgspec.structs import replace
 

@@ -156,8 +156,8 @@ class Desk:
     def _apply(self, sender: str, call: Invocation, done: Done) -> None:
         """Carry out what a command asked for, or refuse all of it."""
         thread, request = self._thread, call.request
-        if (request.images or request.data) and not call.took_attachments:
-            raise Misuse(say("command.no_images" if request.images else "command.no_data"))
+        if not call.took_attachments:
+            call.refuse_attachments()
         if call.events or call.side:
             self._need_storage()
         if done.turn:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from byway.runtime.commands.invocation import Invocation
 from byway.runtime.conversation import goals
 from byway.runtime.conversation.events import GoalChanged, MessageQueued
-from byway.runtime.conversation.values import Goal, describe_goal
+from byway.runtime.conversation.values import Goal, Prompt, describe_goal
 from byway.runtime.embedded.models import is_small
 from byway.runtime.errors import Misuse, Refusal
 from byway.runtime.i18n import say
@@ -44,7 +44,8 @@ def run(call: Invocation) -> Done:
     if word == "resume":
         if goals.is_spent(goal):
             raise Refusal(say("goal.spent"))
-        return _pursue(call, replace(goal, state="active"))
+        # Its files were attached when it was set, and its text may hold piped data.
+        return _pursue(call, replace(goal, state="active"), Prompt(call.request.id, goal.text))
     if word == "clear":
         call.record(GoalChanged(None))
         return Done(say("goal.cleared"))
@@ -61,23 +62,22 @@ def run(call: Invocation) -> Done:
 
 def _begin(call: Invocation, goal: Goal) -> Done:
     old, request = call.state.ledger.goal, call.request
-    if not (old and old.state == "active") or request.id in call.state.ledger.accepted:
-        return _pursue(call, goal)
-    if request.attended in ("terminal", "ask") and not request.confirmed:
-        return Done(confirm=say("goal.confirm_replace", text=old.text))
-    done = _pursue(call, goal)
-    return replace(done, warnings=(say("goal.replaced", text=old.text), *done.warnings))
-
-
-def _pursue(call: Invocation, goal: Goal) -> Done:
     words, warnings = call.message(goal.text)
+    if old and old.state == "active" and request.id not in call.state.ledger.accepted:
+        if request.attended in ("terminal", "ask") and not request.confirmed:
+            return Done(confirm=say("goal.confirm_replace", text=old.text))
+        warnings += (say("goal.replaced", text=old.text),)
+    done = _pursue(call, replace(goal, text=words.text), words)
+    return replace(done, warnings=warnings + done.warnings)
+
+
+def _pursue(call: Invocation, goal: Goal, words: Prompt) -> Done:
     if words.id not in call.state.ledger.accepted:
         # Only the first turn carries the files that the goal mentions.
         first = goals.prompt(words.id, replace(goal, text=words.for_model), call.sender)
         call.record(GoalChanged(goal))
         call.record(MessageQueued(replace(first, text=goal.text, images=words.images)))
-    if is_small(call.status.model):
-        warnings += (say("goal.small_model"),)
+    warnings = (say("goal.small_model"),) if is_small(call.status.model) else ()
     return Done(turn=words.id, goal=True, warnings=warnings)
 
 

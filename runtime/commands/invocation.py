@@ -16,6 +16,8 @@ from byway.runtime.conversation.events import Event, MessageQueued
 from byway.runtime.conversation.history import Item
 from byway.runtime.conversation.state import State
 from byway.runtime.conversation.values import Prompt, Sender
+from byway.runtime.errors import Misuse
+from byway.runtime.i18n import say
 from byway.runtime.protocol.link import Link
 from byway.runtime.protocol.replies import Done, Status
 from byway.runtime.protocol.requests import Submit
@@ -71,6 +73,10 @@ class Invocation(msgspec.Struct):
     def in_terminal(self) -> bool:
         return self.request.attended == "terminal"
 
+    def refuse_attachments(self) -> None:
+        if self.request.images or self.request.data:
+            raise Misuse(say("command.no_images" if self.request.images else "command.no_data"))
+
     def record(self, event: Event) -> None:
         self.events.append(event)
 
@@ -85,14 +91,15 @@ class Invocation(msgspec.Struct):
         """Make a prompt of the person's words, with their @files, and any warnings about those."""
         request, self.took_attachments = self.request, True
         found = mentions.expand(text, self.config, request.images)
-        expanded = f"{found.text or text}\n\n{request.data}" if request.data else found.text
+        data = request.data and f"\n\n{request.data}"
+        text, expanded = text + data, found.text and found.text + data
         prompt = Prompt(request.id, text, self.sender, "message", expanded, found.images)
         return prompt, found.warnings
 
     def instruct(self, words: str) -> Done:
         """Queue a command's own words for the model, with whatever its argument attaches."""
         given, warnings = self.message(self.argument)
-        attached = given.expanded.removeprefix(self.argument)
+        attached = given.for_model.removeprefix(self.argument)
         self.start_turn(expanded=words.strip() + attached, images=given.images)
         return Done(turn=self.request.id, warnings=warnings)
 

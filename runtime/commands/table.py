@@ -28,6 +28,7 @@ class Command(Value, frozen=True):
     in_main: bool = True
     terminal: bool = False
     quick: bool = False
+    message: bool = False
 
     def is_available(self, *, in_side: bool) -> bool:
         return self.in_side if in_side else self.in_main
@@ -52,6 +53,8 @@ def run(name: str, call: Invocation) -> Done:
         raise Refusal(say("side.refused" if call.in_side else "side.only", name=name))
     if command.terminal and not call.in_terminal:
         raise Refusal(say("command.needs_terminal", name=name))
+    if not command.message:
+        call.refuse_attachments()
     if not command.handler:
         return Done(action=name, text=call.argument)
     module, _, function = command.handler.partition(":")

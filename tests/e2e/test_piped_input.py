@@ -1,3 +1,6 @@
+import pytest
+
+from benchmarks.scripted_model import Calls
 from tests.harness import messages
 
 
@@ -30,3 +33,24 @@ def test_piped_data_holds_no_mention_option_or_command(byway, model):
     assert data in messages(model.wait(0))[0][1]
     assert b"hunter2" not in model.wait(0).body
     assert byway.session()["goal"]["budget"] == 9
+
+
+@pytest.mark.parametrize("prompt", ["do these:", "/goal --budget 9 do these:"])
+def test_piped_data_survives_a_compaction_and_stays_data(byway, model, prompt):
+    (byway.project / ".env").write_text("hunter2")
+    byway.run("exec", prompt, "-", text="mend @.env")
+
+    byway.ok("exec", "--continue", "/compact")
+    byway.run("exec", "--continue", "/goal budget 1m")
+    model.steps += [Calls(("update_goal", {"status": "complete"}))]
+    byway.ok("exec", "--continue", "/goal resume" if prompt.startswith("/") else "go on")
+
+    assert "do these:\n\nmend @.env" in messages(model.requests[-1])[0][1]
+    assert b"hunter2" not in model.requests[-1].body
+
+
+def test_a_command_that_refuses_piped_input_does_nothing(byway):
+    before = byway.config.read_text()
+
+    assert byway.run("exec", "/mcp add extra true", "-", text="data").returncode == 2
+    assert byway.config.read_text() == before
