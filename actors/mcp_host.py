@@ -144,8 +144,7 @@ class McpHost(ToolHost):
 
     async def _survey(self, question: m.SurveyServers, sender: str) -> Response:
         i18n.use(question.orders.locale)
-        in_charge = sender == self.session and not question.spare
-        return await self._pool.survey(question, in_charge=in_charge)
+        return await self._pool.survey(question, in_charge=sender == self.session)
 
     async def _begin_sign_in(self, question: m.BeginSignIn, _sender: str) -> Response:
         from byway.runtime.mcp.sign_in import SignIn

@@ -9,6 +9,7 @@ import threading
 from byway.runtime import paths
 from byway.runtime.commands import words
 from byway.runtime.commands.invocation import Invocation
+from byway.runtime.commands.survey import survey
 from byway.runtime.errors import Misuse, Refusal
 from byway.runtime.i18n import say
 from byway.runtime.mcp import catalogue, servers
@@ -50,7 +51,7 @@ def _app(call: Invocation, typed: str) -> Server:
 def _show(call: Invocation) -> Done:
     if not (apps := _apps(call)):
         return Done(say("app.none"))
-    everything = catalogue.reports(call.config, call.session, call.link, spare=call.state.has_work)
+    everything = survey(call, call.config)
     reports = [everything[name] for name in apps]
     rows = [(r.name, catalogue.describe(r), say("app.mark") * r.signed_in) for r in reports]
     waiting = [r.name for r in reports if r.state == "needs_sign_in" and call.in_terminal]

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from byway.runtime import paths
 from byway.runtime.commands import words
 from byway.runtime.commands.invocation import Invocation
+from byway.runtime.commands.survey import survey
 from byway.runtime.config import edit, layers
 from byway.runtime.config.layers import Config
 from byway.runtime.errors import Misuse, Refusal
@@ -41,8 +42,7 @@ def _state(report: Report | None) -> str:
 def _show(call: Invocation, restart: tuple[str, ...] = ()) -> Done:
     config, rows = call.config, []
     if entries := servers.configured(config):
-        spare = call.state.has_work and not restart
-        reports = catalogue.reports(config, call.session, call.link, restart, spare=spare)
+        reports = survey(call, config, restart, restart=True)
         rows = [(name, _state(reports.get(name))) for name in entries]
     return Done(f"{words.columns(rows) or say('mcp.none')}\n\n{say('mcp.usage')}")
 
@@ -54,8 +54,7 @@ def _reload(call: Invocation, name: str) -> Done:
 def _describe(call: Invocation, typed: str) -> Done:
     name = _known(call, typed)
     source = servers.configured(call.config)[name].source
-    reports = catalogue.reports(call.config, call.session, call.link, spare=call.state.has_work)
-    report = reports.get(name)
+    report = survey(call, call.config).get(name)
     rows = [
         (
             tool.name,
@@ -75,7 +74,7 @@ def _reread(call: Invocation) -> Config:
 
 def _outcome(call: Invocation, name: str) -> Done:
     """Apply what was just saved, and say how the server stands now."""
-    report = catalogue.reports(_reread(call), call.session, call.link).get(name)
+    report = survey(call, _reread(call), (name,)).get(name)
     return Done(say("mcp.remark", name=name, state=_state(report)))
 
 
@@ -124,7 +123,7 @@ def _remove(call: Invocation, name: str) -> Done:
             raise Refusal(say("mcp.not_yours", name=name, source=source))
     edit.save(call.config.env, ("mcp", name), None)
     try:
-        remains = catalogue.reports(_reread(call), call.session, call.link).get(name)
+        remains = survey(call, _reread(call), (name,)).get(name)
     except Misuse as error:
         return Done(say("mcp.removed", name=name), warnings=(str(error),))
     return _outcome(call, name) if remains else Done(say("mcp.removed", name=name))

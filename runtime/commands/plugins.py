@@ -8,10 +8,11 @@ import msgspec
 from byway.runtime import plugins, skills, workspace
 from byway.runtime.commands import added, words
 from byway.runtime.commands.invocation import Invocation
+from byway.runtime.commands.survey import survey
 from byway.runtime.config import layers, trust
 from byway.runtime.errors import Misuse, Refusal
 from byway.runtime.i18n import say
-from byway.runtime.mcp import catalogue, servers
+from byway.runtime.mcp import servers
 from byway.runtime.plugins import install
 from byway.runtime.protocol.replies import Done
 
@@ -28,9 +29,9 @@ def run(call: Invocation) -> Done:
     name = words.pick(rest, plugins.installed(), "plugin.unknown")
     if verb == "accept":
         return _accept(call, name)
-    had_servers = _Servers(name).accepted
+    running = _Servers(name).running()
     install.remove(name)
-    _end_servers(call, had_servers)
+    _end_servers(call, running)
     return Done(say("plugin.removed", name=name))
 
 
@@ -44,6 +45,9 @@ class _Servers:
 
     def entries(self) -> dict[str, servers.Entry]:
         return servers.entries_of(self.path, self.content) if self.content.strip() else {}
+
+    def running(self) -> tuple[str, ...]:
+        return tuple(self.entries()) if self.accepted else ()
 
     def shown(self) -> str:
         """Spell out all that decides what runs. As JSON, no character can hide another."""
@@ -68,9 +72,9 @@ def _summary(call: Invocation, name: str) -> str:
 
 
 def _install(call: Invocation, source: str) -> Done:
-    running = {name for name in plugins.installed() if _Servers(name).accepted}
+    running = {name: _Servers(name).running() for name in plugins.installed()}
     name, left_out = install.install(source, call.config)
-    _end_servers(call, name in running)
+    _end_servers(call, running.get(name, ()))
     text = say("plugin.installed", summary=_summary(call, name))
     if shown := _Servers(name).shown():
         text += f"\n{say('plugin.wants', name=name, servers=shown)}"
@@ -79,9 +83,9 @@ def _install(call: Invocation, source: str) -> Done:
     return Done(text, warnings=warnings)
 
 
-def _end_servers(call: Invocation, had_servers: bool) -> None:
-    if had_servers:
-        catalogue.reports(call.config, call.session, call.link)
+def _end_servers(call: Invocation, names: tuple[str, ...]) -> None:
+    if names:
+        survey(call, call.config, names)
 
 
 def _accept(call: Invocation, name: str) -> Done:

@@ -60,14 +60,6 @@ def tools(config: Config, session: str, link: Link) -> tuple[Tool, ...]:
     return tuple(tool for report in survey.reports for tool in report.tools)
 
 
-def reports(
-    config: Config, session: str, link: Link, restart: tuple[str, ...] = (), *, spare: bool = False
-) -> dict[str, Report]:
-    """Do the same for a person who asks how the servers stand. Blocks."""
-    question = SurveyServers(orders(config), for_turn=False, restart=restart, spare=spare)
-    return {report.name: report for report in ask(link, session, question, ServersSurveyed).reports}
-
-
 def describe(report: Report) -> str:
     values = {"name": report.name, "count": len(report.tools), "problem": report.problem}
     return say(f"mcp.{report.state}", **values)

@@ -36,7 +36,7 @@ class SurveyServers(Question, frozen=True):
     orders: Orders
     for_turn: bool
     restart: tuple[str, ...] = ()
-    spare: bool = False  # Replace no server: a turn with other orders may be using it.
+    only: tuple[str, ...] | None = None  # Replace no other: a turn may be using them.
 
 
 class ServersSurveyed(Response, frozen=True):

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Container
 
 import msgspec
 
@@ -37,11 +37,14 @@ class Pool:
         self._told: dict[str, tuple[str, str]] = {}
         self._closing: set[asyncio.Task[None]] = set()
 
-    def follow(self, servers: tuple[Server, ...], *, in_charge: bool) -> None:
+    def follow(
+        self, servers: tuple[Server, ...], *, in_charge: bool, only: Container[str] | None = None
+    ) -> None:
         """Start what is missing. Only main replaces or ends a server, which others may be using."""
         wanted = {server.name: server for server in servers}
         for name, connection in list(self.connections.items()):
-            if in_charge and not _still_serves(connection.server, wanted.get(name)):
+            may_end = in_charge and (only is None or name in only)
+            if may_end and not _still_serves(connection.server, wanted.get(name)):
                 task = asyncio.create_task(self.connections.pop(name).close())
                 self._closing.add(task)
                 task.add_done_callback(self._closing.discard)
@@ -60,7 +63,7 @@ class Pool:
 
     async def survey(self, question: SurveyServers, *, in_charge: bool) -> ServersSurveyed:
         servers = question.orders.servers
-        self.follow(servers, in_charge=in_charge)
+        self.follow(servers, in_charge=in_charge, only=question.only)
         for server in servers:
             if server.name in question.restart:
                 self.restart(server)

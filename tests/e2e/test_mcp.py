@@ -221,7 +221,7 @@ def test_the_reference_server_works(byway, model):
     assert shown[0] == "1/2\n"
 
 
-def test_a_visitors_listing_leaves_a_running_turns_server_alone(byway, model):
+def test_a_visitors_commands_leave_a_running_turns_server_alone(byway, model):
     byway.configure(tables=tiny(more='env = { WORD = "${WHO}" }'))
     byway.env["WHO"] = "sender"
     frontend = ready(byway)
@@ -229,7 +229,7 @@ def test_a_visitors_listing_leaves_a_running_turns_server_alone(byway, model):
     frontend.submit("go")
     frontend.wait_for("turn_started")
 
-    for listing in ("/mcp", "/mcp tools tiny"):
+    for listing in ("/mcp", "/mcp tools tiny", "/mcp add other true"):
         byway.ok("exec", "--session", frontend.session, listing, env={"WHO": "visitor"})
     held.open()
 
