@@ -20,10 +20,17 @@ def path_of(thread: str) -> str:
 
 
 def stored_sessions() -> list[str]:
+    return _stored("sessions")
+
+
+def stored_threads() -> list[str]:
+    return [*_stored("sessions"), *_stored("sides"), *_stored("agents")]
+
+
+def _stored(kind: str) -> list[str]:
     with contextlib.suppress(FileNotFoundError):
-        return [
-            name[: -len(SUFFIX)] for name in os.listdir(sessions_dir()) if name.endswith(SUFFIX)
-        ]
+        names = os.listdir(os.path.join(paths.data_dir(), kind))
+        return [name.removesuffix(SUFFIX) for name in names if name.endswith(SUFFIX)]
     return []
 
 

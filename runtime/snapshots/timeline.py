@@ -111,7 +111,8 @@ class Timeline:
         main = self._activity(self._store.session, turn.id) if turn else Activity()
         side = self._activity(journal.side) if journal.side else Activity()
         own, by_side, uncovered = dict(turn.changes if turn else {}), set(), set()
-        theirs = neighbours.written(self._store.session, since) if turn and changes else set()
+        session = self._store.session
+        theirs = neighbours.written(session, since.taken) if turn and changes else set()
         for name in (*changes, *others):
             moment = authorship.moment_of(name.removesuffix("/"), since)
             if side.includes(moment):

@@ -117,18 +117,25 @@ def test_everyone_who_leaves_a_side_is_told_what_it_has_changed(byway, model, pr
     assert joiner.escape(side).warnings == ("The side conversation changed: first, second",)
 
 
-def test_undo_spares_what_another_session_wrote_during_a_command(byway, model, project):
-    model.steps += [Shell("echo two > a.txt; cat go")]
-    os.mkfifo(byway.project / "go")
-    working = byway.start("exec", "long work")
-    until(lambda: (byway.project / "a.txt").read_text() == "two\n")
-    session = byway.session()["id"]
-    model.steps += [Calls(("write_file", {"path": "theirs.txt", "content": "kept\n"}))]
-    byway.ok("exec", "other work")
-    (byway.project / "go").write_text("")
-    byway.finish(working)
+def write(name):
+    return Calls(("write_file", {"path": name, "content": "written\n"}))
 
-    assert "theirs.txt" in byway.run("exec", "--session", session, "/undo").stderr
+
+@pytest.mark.parametrize("writer", ["exec", "side"])
+def test_undo_spares_what_another_session_wrote_during_a_command(byway, model, project, writer):
+    byway.ok("exec", "hello", cwd=byway.root)
+    other = byway.session()["id"]
+    byway.ok("exec", "--session", other, f"/cd {byway.project}")
+    model.steps += [write("mine.txt"), Shell("echo two > a.txt; cat go"), write("theirs.txt")]
+    os.mkfifo(byway.project / "go")
+    session = byway.ok("exec", "--detach", "long work")
+    until(lambda: (byway.project / "a.txt").read_text() == "two\n")
+    byway.ok("exec", "--session", session, "/fork")
+    byway.ok(writer, "--session", other, "other work")
+    (byway.project / "go").write_text("")
+
+    refusal = byway.run("exec", "--session", session, "/undo").stderr
     byway.ok("exec", "--session", session, "/undo rest")
 
-    assert project.files() == {"a.txt": b"one\n", "theirs.txt": b"kept\n"}
+    assert ("theirs.txt" in refusal, "mine.txt" in refusal) == (True, False)
+    assert project.files() == {"a.txt": b"one\n", "theirs.txt": b"written\n"}
