@@ -236,7 +236,7 @@ class MainThread(Thread):
         self._keep_prelude()
         super().settle()
         if self.is_loaded and not self.jobs:  # A job may be about to queue a message.
-            self.environments.forget_departed(self.state.ledger.senders)
+            self.environments.forget_departed(self.state.ledger)
         if self._has_news and self._may_park() and not self.state.holds:
             self._has_news = False
             self._update_memory()

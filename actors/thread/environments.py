@@ -1,10 +1,8 @@
 """The frontends' environments, which turns run in. They hold keys, so they are never stored."""
 
-from collections.abc import Iterable
-
 from byway.actors.base import ProcessActor
 from byway.runtime import addresses
-from byway.runtime.conversation.values import Sender
+from byway.runtime.conversation.state import Ledger
 from byway.runtime.protocol.internal import ClientCame, ClientLeft, Forget, Remember
 
 MEMO = "stand_in"
@@ -39,9 +37,11 @@ class Environments:
             self._stand_in, self._is_owners = client, is_owner
             self._actor.send(addresses.HUB, Remember(MEMO, (client, is_owner)))
 
-    def forget_departed(self, senders: Iterable[Sender]) -> None:
-        """Drop those that neither these senders nor a lost one could need."""
-        needed = {sender.client for sender in senders} | {self._stand_in, self.newest}
+    def forget_departed(self, ledger: Ledger) -> None:
+        """Drop those that no work could need, whether its sender is known or lost."""
+        if not self._departed:
+            return
+        needed = {sender.client for sender in ledger.senders} | {self._stand_in, self.newest}
         if spare := self._departed - needed:
             self._departed -= spare
             for client in spare:
