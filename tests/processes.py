@@ -24,8 +24,14 @@ def read_each_thread(pid, name):
     return [read(pid, f"task/{thread}/{name}") for thread in _numbered(f"/proc/{pid}/task")]
 
 
+def born(pid):
+    """Return when a live process started, which tells it from a later one with the same pid."""
+    fields = read(pid, "stat").rpartition(b") ")[2].split()
+    return int(fields[19]) if fields and fields[0] not in (b"Z", b"X") else None
+
+
 def is_alive(pid):
-    return read(pid, "stat").rpartition(b") ")[2][:1] not in (b"", b"Z", b"X")
+    return born(pid) is not None
 
 
 def processes_with(text):

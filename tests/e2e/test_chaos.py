@@ -18,7 +18,7 @@ from byway.runtime.protocol import requests as req
 from byway.runtime.protocol.replies import DaemonDescribed
 from tests.frontend import Frontend
 from tests.harness import PATIENCE, messages, until
-from tests.processes import is_alive, processes_with_variable
+from tests.processes import born, processes_with_variable
 
 KILLS = int(os.environ.get("BYWAY_KILLS", "30"))
 SEED = int(os.environ.get("BYWAY_SEED", "1"))
@@ -103,7 +103,7 @@ def strike(byway, onlooker, chance, seen):
             time.sleep(chance.uniform(0.05, 0.2))
         daemon = onlooker.client.call(req.DescribeDaemon(), DaemonDescribed)
         roles = [("hub", daemon.pid), *((actor.role, actor.pid) for actor in daemon.actors)]
-        seen.update(pid for _, pid in roles)
+        seen.update((pid, start) for _, pid in roles if (start := born(pid)))
         pids = [pid for role, pid in roles if victim in (role, "everything")]
     byway.kill(*(pids if victim == "everything" else chance.sample(pids, len(pids))[:1]))
     return victim if pids else None
@@ -139,7 +139,7 @@ def test_random_kills_lose_nothing_repeat_nothing_and_leave_nothing(byway, model
         typing = pool.submit(keep_busy, typist, over)
         approving = pool.submit(approve_and_digress, approver, typing)
         try:
-            killed, pids = rampage(byway, onlooker, (typing, approving))
+            killed, seen = rampage(byway, onlooker, (typing, approving))
         finally:
             over.set()
         sent = typing.result()
@@ -168,5 +168,9 @@ def test_random_kills_lose_nothing_repeat_nothing_and_leave_nothing(byway, model
     assert not any(b"aside" in r.body and b"task0" in r.body for r in model.requests)
     assert "aside" not in byway.rollout(typist.session).read_text()
     byway.ok("daemon", "stop")
-    until(lambda: not family(byway) and not any(map(is_alive, pids)), lambda: family(byway))
+
+    def left():
+        return family(byway) + [pid for pid, start in seen if born(pid) == start]
+
+    until(lambda: not left(), left)
     print(f"{dict(killed)}; {len(sent)} turns; {len(results)} of {len(asked)} results known")
