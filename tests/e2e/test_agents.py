@@ -201,7 +201,7 @@ def test_one_agent_can_be_watched_and_stopped_while_the_turn_goes_on(byway, mode
     person.submit("go")
     asked(model, 2)
     watch, stop = person.submit(person.submit("/agent").choices[0].value).choices
-    agent = person.submit(watch.value).watch
+    agent = until(lambda: person.submit(watch.value).watch, "its rollout")
     shown = person.client.call(req.Attach(agent, 0), Attached)
     assert shown.status.name == "a"
 
