@@ -164,8 +164,7 @@ class Desk:
             if len(thread.state.ledger.queue) >= MAX_QUEUE:
                 raise Refusal(say("session.queue_full", limit=MAX_QUEUE))
             setup.setup_for(call.config)
-            can_ask = request.attended in ("terminal", "ask") and not request.confirmed
-            if can_ask and (question := target.question(call.config)):
+            if call.can_ask and (question := target.question(call.config)):
                 thread.audience.reply(sender, request, Done(confirm=question))
                 return
         done = thread.carry_out(call, done)

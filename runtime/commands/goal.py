@@ -61,10 +61,10 @@ def run(call: Invocation) -> Done:
 
 
 def _begin(call: Invocation, goal: Goal) -> Done:
-    old, request = call.state.ledger.goal, call.request
+    old, is_resent = call.state.ledger.goal, call.request.id in call.state.ledger.accepted
     words, warnings = call.message(goal.text)
-    if old and old.state == "active" and request.id not in call.state.ledger.accepted:
-        if request.attended in ("terminal", "ask") and not request.confirmed:
+    if old and goals.is_active(call.state) and not is_resent:
+        if call.can_ask:
             return Done(confirm=say("goal.confirm_replace", text=old.text))
         warnings += (say("goal.replaced", text=old.text),)
     done = _pursue(call, replace(goal, text=words.text), words)

@@ -73,6 +73,11 @@ class Invocation(msgspec.Struct):
     def in_terminal(self) -> bool:
         return self.request.attended == "terminal"
 
+    @property
+    def can_ask(self) -> bool:
+        """Whether there is someone to put a `confirm` question to, who has not yet said yes."""
+        return self.request.attended in ("terminal", "ask") and not self.request.confirmed
+
     def refuse_attachments(self) -> None:
         if self.request.images or self.request.data:
             raise Misuse(say("command.no_images" if self.request.images else "command.no_data"))

@@ -93,7 +93,7 @@ def _accept(call: Invocation, name: str) -> Done:
     if not (shown := own.shown()):
         raise Refusal(say("plugin.no_servers", name=name))
     wants = say("plugin.wants", name=name, servers=shown)
-    if call.request.attended in ("terminal", "ask") and not call.request.confirmed:
+    if call.can_ask:
         return Done(confirm=f"{wants}\n{say('plugin.allow')}")
     trust.accept(own.path, own.content)
     accepted = say("plugin.accepted", name=name)
