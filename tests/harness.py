@@ -10,6 +10,7 @@ import sys
 import time
 from pathlib import Path
 
+from byway.runtime.snapshots.authorship import CLOCK_TICK
 from tests.processes import is_alive
 
 BYWAY = str(Path(sys.executable).with_name("byway"))
@@ -25,6 +26,12 @@ def until(condition, what="a condition"):
         )
         time.sleep(0.02)
     return found
+
+
+def let_file_times_advance():
+    """Wait until a file written now is dated later than every earlier one."""
+    later = time.time() + CLOCK_TICK
+    until(lambda: time.time() > later)
 
 
 def paths_under(top):

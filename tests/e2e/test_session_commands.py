@@ -1,14 +1,11 @@
-import time
-
 import pytest
 
 from benchmarks.scripted_model import Shell, Text
 from byway.runtime.errors import Misuse
 from byway.runtime.protocol import requests as req
 from byway.runtime.protocol.replies import Attached
-from byway.runtime.snapshots.authorship import CLOCK_TICK
 from tests.frontend import Frontend
-from tests.harness import messages, tool_results, until
+from tests.harness import let_file_times_advance, messages, tool_results
 
 
 def talked(byway, *texts):
@@ -21,8 +18,7 @@ def talked(byway, *texts):
 
 def test_sessions_are_listed_renamed_and_resumed_by_name_or_prefix(byway):
     old, person = talked(byway, "the old one"), talked(byway, "the new one")
-    later = time.time() + CLOCK_TICK  # Sessions are listed by the times of their files.
-    until(lambda: time.time() > later)
+    let_file_times_advance()  # Sessions are listed by the times of their files.
     old.submit('/rename "Старая  работа"')
 
     listed = person.submit("/resume").choices

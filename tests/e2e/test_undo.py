@@ -1,12 +1,10 @@
 import os
-import time
 
 import pytest
 
 from benchmarks.scripted_model import Calls, Gate, Shell, Text
-from byway.runtime.snapshots.authorship import CLOCK_TICK
 from tests.frontend import Frontend
-from tests.harness import until
+from tests.harness import let_file_times_advance, until
 from tests.projects import Project
 
 
@@ -38,8 +36,7 @@ def test_an_edit_by_the_person_during_the_turn_is_not_taken_for_the_turns(byway,
     model.steps += [Shell("echo two > a.txt"), gate := Gate(Text("done"))]
     running = byway.start("exec", "edit")
     model.wait(1)
-    later = time.time() + CLOCK_TICK
-    until(lambda: time.time() > later)
+    let_file_times_advance()
     project.write({"mine.txt": "mine\n"})
     gate.open()
     byway.finish(running)
